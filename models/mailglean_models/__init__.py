@@ -1,0 +1,1 @@
+"""The models of mailglean. `mailglean_models.analysis.analyze` runs them all."""

@@ -1,0 +1,5 @@
+"""The one error that is the user's to fix."""
+
+
+class UserError(Exception):
+    """A fault in input or set-up. The message names the cause and the fix, and needs no traceback."""

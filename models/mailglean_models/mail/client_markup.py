@@ -1,0 +1,31 @@
+"""The containers in which mail clients put quotes, signatures and the headers of earlier mails."""
+
+QUOTE = "quote"
+
+# By class, id or name, in lower case. Gmail's `gmail_quote` div is missing on purpose: it also wraps
+# forwards and inline answers, and the quoted text inside it has a blockquote of its own.
+_CONTAINERS = {
+    "yahoo_quoted": QUOTE,
+    "zmail_extra": QUOTE,
+    "gmail_signature": "signature",
+    "moz-signature": "signature",
+    "signature": "signature",
+    "applemailsignature": "signature",
+    "ms-outlook-mobile-signature": "signature",
+    "protonmail_signature_block": "signature",
+    "composer_signature": "signature",
+    "gmail_attr": "attribution",
+    "moz-cite-prefix": "attribution",
+    "divrplyfwdmsg": "header",
+    "outlookmessageheader": "header",
+    "moz-email-headers-table": "header",
+}
+
+
+def container_of(attributes: dict[str, str | None]) -> str:
+    """What an element with these attributes holds: `QUOTE`, a `Line.container`, or ""."""
+    for name in f"{attributes.get('class')} {attributes.get('id')}".lower().split():
+        # Outlook on the web prefixes the names in the mail that it quotes.
+        if kind := _CONTAINERS.get(name.removeprefix("x_")):
+            return kind
+    return ""

@@ -1,0 +1,46 @@
+"""Bytes to text, for bodies and headers."""
+
+import re
+from email.errors import HeaderParseError
+from email.header import decode_header
+from itertools import groupby
+
+import webencodings
+from bs4 import UnicodeDammit
+
+_ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
+_ENCODED_WORD = re.compile(r"=\?([^?\s*]+)[^?\s]*\?[bBqQ]\?[^?]*\?=")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+# Browsers read these labels as a superset (WHATWG Encoding), and Python's codecs of the same name do not.
+# ASCII is what mailers claim when they have not looked, so it says nothing about 8-bit text.
+_CODECS = {"gbk": "gb18030", "shift_jis": "cp932", "iso2022_jp": "iso2022_jp_ext", "us-ascii": "utf-8"}
+
+
+def decode(data: bytes, label: str | None = None) -> str:
+    """Text in the charset that `label` names, or in the one it really has."""
+    known = webencodings.lookup(label) if label and label not in _CODECS else None
+    codec = known.codec_info.name if known else label or "utf-8"
+    text = UnicodeDammit(data, [_CODECS.get(codec, codec), "utf-8"]).unicode_markup or ""
+    # No database takes a NUL or half a surrogate pair, which UTF-7 and the escape codecs can yield.
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def decode_header_value(value: str) -> str:
+    """A header as one line of text, from its raw form: folded, with encoded-words or 8-bit bytes."""
+    if not value.isascii():
+        value = decode(value.encode("utf-8", "surrogateescape"))
+    value = value.replace("\r", "").replace("\n", "")
+    if "=?" in value:
+        value = _ENCODED_WORDS.sub(_decode_words, value)
+    return _CONTROLS.sub(" ", value).strip()
+
+
+def _decode_words(run: re.Match[str]) -> str:
+    # Senders cut characters in half between words, against RFC 2047 section 5: join the bytes first.
+    try:
+        return "".join(
+            decode(b"".join(decode_header(word[0])[0][0] for word in words), charset)
+            for charset, words in groupby(_ENCODED_WORD.finditer(run[0]), lambda word: word[1].lower())
+        )
+    except (HeaderParseError, TypeError):
+        return run[0]

@@ -1,0 +1,67 @@
+"""The headers that mailglean reads."""
+
+import re
+from datetime import UTC, datetime
+from email.message import Message
+from email.utils import parseaddr, parsedate_to_datetime
+
+from mailglean_models.mail.decoding import decode_header_value
+from mailglean_models.mail.limits import MAX_HEADER_CHARS
+
+_PIPERMAIL_SENDER = re.compile(r"([^\s<@]+) (?:at|en|w|на|em) ([^\s@(]+\.[^\s@(]+)(?: \((.*)\))?")
+_LONGEST_SENDER = 998  # RFC 5322 section 2.1.1; it also bounds parseaddr's recursion into comments
+
+
+class Headers:
+    """A part's headers by lower-case name. The first of a repeated header counts."""
+
+    def __init__(self, part: Message) -> None:
+        self._values = {name.lower(): value for name, value in reversed(list(part.raw_items()))}
+
+    def raw(self, name: str) -> str:
+        return self._values.get(name, "")[:MAX_HEADER_CHARS]
+
+    def text(self, name: str) -> str:
+        return decode_header_value(self.raw(name))
+
+    def too_long(self) -> list[str]:
+        """The headers that are shown to the user and were cut."""
+        names = ("subject", "from", "to", "cc")
+        return [name for name in names if len(self._values.get(name, "")) > MAX_HEADER_CHARS]
+
+    def message_id(self) -> str | None:
+        return self.text("message-id") or None
+
+    def sender(self) -> tuple[str, str]:
+        """The display name and the address."""
+        value = self.raw("from")[:_LONGEST_SENDER].strip()
+        if masked := _PIPERMAIL_SENDER.fullmatch(value):
+            name, address = masked[3] or "", f"{masked[1]}@{masked[2]}"
+        elif "@" not in value:
+            name, address = value, ""
+        elif value.endswith(">") and "<" in value:
+            # Unquoted commas and brackets in the name are common, and parseaddr gives up on them.
+            name, _, address = value[:-1].rpartition("<")
+            name = name.strip().strip('"').replace('\\"', '"')
+        else:
+            name, address = parseaddr(value) if value.count("(") + value.count(":") < 20 else (value, "")
+        return decode_header_value(name), decode_header_value(address).lower()
+
+    def date(self) -> datetime | None:
+        try:
+            date = parsedate_to_datetime(self.raw("date"))
+        except (ValueError, OverflowError, IndexError):
+            return None
+        # Years at the ends of the calendar overflow in any arithmetic.
+        return date.replace(tzinfo=date.tzinfo or UTC) if 1970 <= date.year < 9000 else None
+
+    def traits(self) -> frozenset[str]:
+        """What the headers say of how the mail was sent."""
+        present = self._values.keys()
+        found = {
+            "reply": "in-reply-to" in present,
+            "list": "list-post" in present,
+            "bulk": "list-unsubscribe" in present and "list-post" not in present,
+            "automatic": self.raw("auto-submitted").strip().lower().startswith("auto"),  # RFC 3834
+        }
+        return frozenset(trait for trait, holds in found.items() if holds)

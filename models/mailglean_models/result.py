@@ -1,0 +1,72 @@
+"""What analysis finds in one mail. This module is light: the store and the queries import it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+CATEGORIES = (
+    *("bill", "hotel", "travel", "order", "shipping", "event"),
+    *("account", "promotion", "newsletter", "notification", "personal"),
+)
+LABELS = (*CATEGORIES, "food")
+FIELDS = (
+    *("amount", "currency", "due", "check_in", "check_out"),
+    *("confirmation", "tracking", "starts", "location"),
+)
+STEPS = ("zones", "category", "food", "fields", "subject")
+_KEYS_OF_STEP = {
+    "zones": ("lines", "own_text"),
+    "category": ("category", "labels", "scores"),
+    "food": ("labels", "scores"),
+    "fields": ("fields",),
+    "subject": ("suggested_subject",),
+}
+
+
+class ZonedLine(NamedTuple):
+    text: str
+    zone: str | None
+    part: str | None
+
+
+@dataclass(slots=True)
+class Analysis:
+    fingerprint: str
+    message_id: str | None = None
+    subject: str = ""
+    sender_name: str = ""
+    sender: str = ""
+    recipients: str = ""
+    date: datetime | None = None
+    language: str | None = None
+    lines: list[ZonedLine] = field(default_factory=list)
+    own_text: str = ""
+    forwarded_text: str = ""
+    category: str | None = None
+    labels: list[str] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    # Why: the words with the most attention, each with its weight from 0 to 1, and the deciding sentence.
+    key_words: dict[str, float] = field(default_factory=dict)
+    food_sentence: str = ""
+    fields: dict[str, str] = field(default_factory=dict)
+    suggested_subject: str | None = None
+    template: str = ""  # equal for mails that one sender made from one template
+    embedding: bytes = b""  # the classifier's view of the mail as float16, for learning from corrections
+    versions: dict[str, str] = field(default_factory=dict)  # of each step's model
+    notice: str | None = None  # what was cut or left out
+    error: str | None = None  # why the mail could not be analysed
+
+    def to_json(self, source: str, steps: tuple[str, ...] = STEPS) -> dict[str, Any]:
+        """The documented `--json` object, with the keys that `steps` produce."""
+        record = {
+            "source": source,
+            "message_id": self.message_id,
+            "subject": self.subject,
+            "from": self.sender,
+            "date": self.date and self.date.isoformat(),
+            "language": self.language,
+        }
+        found: dict[str, Any] = {key: getattr(self, key) for step in steps for key in _KEYS_OF_STEP[step]}
+        if "lines" in found:
+            found["lines"] = [{"text": text, "zone": zone, "part": part} for text, zone, part in self.lines]
+        return record | found | {"notice": self.notice, "error": self.error}
