@@ -1,8 +1,11 @@
 """What analysis finds in one mail. This module is light: the store and the queries import it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from mailglean_models.mail import Mail
 
 CATEGORIES = (
     *("bill", "hotel", "travel", "order", "shipping", "event"),
@@ -55,6 +58,25 @@ class Analysis:
     versions: dict[str, str] = field(default_factory=dict)  # of each step's model
     notice: str | None = None  # what was cut or left out
     error: str | None = None  # why the mail could not be analysed
+
+    @classmethod
+    def of(cls, mail: "Mail") -> "Analysis":
+        """What is known of a mail before any model has run."""
+        return cls(
+            fingerprint=mail.fingerprint,
+            message_id=mail.message_id,
+            subject=mail.subject,
+            sender_name=mail.sender_name,
+            sender=mail.sender,
+            recipients=mail.recipients,
+            date=mail.date and mail.date.astimezone(UTC),
+            notice="cut: " + "; ".join(mail.cuts) if mail.cuts else None,
+        )
+
+    @property
+    def content(self) -> str:
+        """What the mail is about: its author's words, and the mail that it forwards, if any."""
+        return "\n\n".join(filter(None, (self.own_text, self.forwarded_text)))
 
     def to_json(self, source: str, steps: tuple[str, ...] = STEPS) -> dict[str, Any]:
         """The documented `--json` object, with the keys that `steps` produce."""

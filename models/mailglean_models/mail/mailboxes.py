@@ -40,7 +40,7 @@ def read_mailbox(path: Path | str, on_error: Callable[[UserError], None] | None 
     if that is given.
     """
     if str(path) == "-":
-        yield from _read_stream("-", io.BufferedReader(sys.stdin.buffer))  # type: ignore[type-var]
+        yield from _read_stream("-", io.BufferedReader(sys.stdin.buffer))  # type: ignore[arg-type]
     elif not Path(path).is_dir():
         yield from _read_file(Path(path))
     else:

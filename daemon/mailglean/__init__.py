@@ -1,0 +1,1 @@
+"""The mailglean daemon, its store and its command line."""

@@ -1,0 +1,20 @@
+"""The `mailglean` command. Each module of this package adds its commands to the groups in `app`."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+from mailglean.cli.app import app
+from mailglean.terminal import printable
+from mailglean_models.errors import UserError
+
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="mailglean")
+    except UserError as error:
+        print(f"mailglean: {printable(str(error))}", file=sys.stderr)
+        sys.exit(1)

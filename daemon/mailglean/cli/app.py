@@ -1,0 +1,34 @@
+"""The command groups, and the options that commands share.
+
+Command modules import what is slow (models, servers, the store) inside their functions, so that each
+command pays only for its own.
+"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Label mail and glean its facts, on your own machine.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they would print local variables: mail and passwords
+    rich_markup_mode=None,
+)
+train_app = typer.Typer(help="Train a model.", no_args_is_help=True, rich_markup_mode=None)
+evaluate_app = typer.Typer(help="Score a model.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(train_app, name="train")
+app.add_typer(evaluate_app, name="evaluate")
+
+ConfigOption = Annotated[Path | None, typer.Option("--config", help="The configuration file.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+DataOption = Annotated[
+    Path, typer.Option("--data", exists=True, file_okay=False, help="The folder of public data sets.")
+]
+
+
+@app.callback()
+def _before_any_command(config: ConfigOption = None) -> None:
+    if config:
+        os.environ["MAILGLEAN_CONFIG"] = str(config)

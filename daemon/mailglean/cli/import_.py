@@ -1,0 +1,42 @@
+"""`mailglean import`."""
+
+from typing import Annotated
+
+import typer
+
+from mailglean.cli.analyze import PathsArgument
+from mailglean.cli.app import ConfigOption, app
+
+
+@app.command("import")
+def import_(
+    paths: PathsArgument,
+    account: Annotated[str, typer.Option(help="The owner of this mail.")] = "local",
+    config: ConfigOption = None,
+) -> None:
+    """Analyse mail files into the store. Mail that is there already is not stored again."""
+    from contextlib import closing
+
+    from rich.progress import Progress
+
+    from mailglean.config import load_config
+    from mailglean.pipeline import Pipeline
+    from mailglean.sources.files import MailFiles, overlapped
+    from mailglean.store import Database
+    from mailglean.store.places import Place
+    from mailglean.workers import Workers
+
+    settings, files = load_config(config), MailFiles(paths)
+    read = new = 0
+    with closing(Workers(settings.settings, settings.workers or 0)) as workers, Progress() as progress:
+        pipeline = Pipeline(settings, Database(settings.database_url), workers)
+        task = progress.add_task("Importing", total=None)
+        done = overlapped(
+            lambda batch: pipeline.analyze([mail.data for mail in batch]), files.batches(), workers.count + 1
+        )
+        for batch, results in done:
+            filed = pipeline.store(results, [[Place(account, "file", mail.source)] for mail in batch])
+            read, new = read + len(filed), new + sum(mail.is_new for mail in filed)
+            progress.update(task, completed=read)
+    print(f"Read {read} mails: {new} new, {read - new} stored already.")
+    files.raise_faults()

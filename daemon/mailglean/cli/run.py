@@ -1,0 +1,25 @@
+"""`mailglean run`."""
+
+from typing import Annotated
+
+import typer
+
+from mailglean.cli.app import ConfigOption, app
+
+
+@app.command()
+def run(
+    once: Annotated[bool, typer.Option("--once", help="Catch up, then exit.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be written.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Run the daemon."""
+    import asyncio
+    import logging
+
+    from mailglean import service
+    from mailglean.config import load_config
+
+    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
+    logging.getLogger("mailglean").setLevel(logging.INFO)
+    asyncio.run(service.run(load_config(config), once, dry_run))

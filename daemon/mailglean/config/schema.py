@@ -1,0 +1,43 @@
+"""The top level of the configuration."""
+
+from typing import Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, field_validator
+
+from mailglean.config.account import Account
+from mailglean.config.section import ConfigPath, Section
+from mailglean_models.settings import Settings
+
+
+class Config(Section):
+    state_dir: ConfigPath = Field(default_factory=lambda: user_data_path("mailglean"))
+    database: str | None = None
+    model_dir: ConfigPath | None = None
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    zoner: Literal["small", "okapi"] = "small"
+    subject_model: Literal["flan-t5-small", "flan-t5-base", "none"] = "flan-t5-small"
+    workers: int | None = Field(None, ge=1)
+    accounts: list[Account] = Field([], alias="account")
+
+    @field_validator("accounts")
+    @classmethod
+    def _distinct_names(cls, accounts: list[Account]) -> list[Account]:
+        names = [account.name for account in accounts]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f'two accounts have the name "{repeated[0]}": rename one')
+        return accounts
+
+    @property
+    def database_url(self) -> str:
+        return self.database or f"sqlite:///{self.state_dir / 'mail.db'}"
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(
+            self.device, self.zoner, self.subject_model, self.model_dir or self.state_dir / "models"
+        )
+
+    def owner_of(self, address: str) -> str:
+        """Who owns mail delivered to `address`: the account that receives it, or else the address itself."""
+        return next((account.name for account in self.accounts if account.receives(address)), address.lower())

@@ -1,0 +1,88 @@
+"""Each owner's labels, and the corrections that nothing else may overwrite."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, select
+
+from mailglean.store.schema import corrections, labels, locations, now
+from mailglean.store.statements import insert_new, upsert
+from mailglean_models.errors import UserError
+from mailglean_models.result import Analysis
+
+KEYWORD_PREFIX = "glean-"
+# Dovecot's keywords stop at 50 characters, and IMAP's atoms are ASCII (RFC 3501 section 9).
+LABEL_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,43}")
+
+
+class Owned(NamedTuple):
+    """A mail as one owner has it."""
+
+    message: int
+    owner: str
+
+
+class Label(NamedTuple):
+    label: str
+    score: float | None
+    origin: str  # "model", "learned", "rule", "plugin" or "user"
+    model_version: str | None = None
+
+
+def label_name(typed: str) -> str:
+    """A label as the user typed it, in its stored form."""
+    name = typed.strip().lower().removeprefix(KEYWORD_PREFIX)
+    if not LABEL_NAME.fullmatch(name):
+        raise UserError(f'"{typed}" cannot be a label. Use up to 44 of a-z, 0-9, "-" and "_".')
+    return name
+
+
+def model_labels(result: Analysis) -> list[Label]:
+    return [
+        Label(
+            name,
+            result.scores.get(name),
+            "model",
+            result.versions.get("food" if name == "food" else "category"),
+        )
+        for name in result.labels
+    ]
+
+
+def already_owned(connection: Connection, messages: Collection[int]) -> set[Owned]:
+    query = select(locations.c.message, locations.c.owner).where(locations.c.message.in_(messages))
+    return {Owned(*row) for row in connection.execute(query)}
+
+
+def add_labels(connection: Connection, wanted: Mapping[Owned, Sequence[Label]]) -> None:
+    """Add labels, except those that the owner has taken off."""
+    query = select(corrections.c.message, corrections.c.owner, corrections.c.label)
+    query = query.where(corrections.c.message.in_({mail.message for mail in wanted}))
+    corrected = {tuple(row) for row in connection.execute(query)}
+    rows = [
+        mail._asdict() | label._asdict()
+        for mail, given in wanted.items()
+        for label in given
+        if (*mail, label.label) not in corrected
+    ]
+    insert_new(connection, labels, rows)
+
+
+def labels_of(connection: Connection, mails: Iterable[Owned]) -> dict[Owned, list[str]]:
+    found: dict[Owned, list[str]] = {mail: [] for mail in mails}
+    query = select(labels).where(labels.c.message.in_({mail.message for mail in found}))
+    for row in connection.execute(query.order_by(labels.c.label == "food", labels.c.label)):
+        if (mail := Owned(row.message, row.owner)) in found:
+            found[mail].append(row.label)
+    return found
+
+
+def correct(connection: Connection, mail: Owned, label: str, present: bool, via: str) -> None:
+    """Record that the owner put `label` on a mail or took it off, `via` a keyword, a folder or the like."""
+    key = mail._asdict() | {"label": label}
+    upsert(connection, corrections, [key | {"present": present, "via": via, "made_at": now()}])
+    if present:
+        upsert(connection, labels, [key | Label(label, 1.0, "user")._asdict()])
+    else:
+        connection.execute(delete(labels).filter_by(**key))

@@ -1,0 +1,68 @@
+"""Writing results and the places where their mails live."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from mailglean.store.places import Place
+from mailglean.store.schema import analyses, fields, locations, messages, now, subjects, zones
+from mailglean.store.statements import dialect_insert, insert_new
+from mailglean_models.result import Analysis, ZonedLine
+
+MESSAGE_COLUMNS = [column.name for column in messages.c if column.name not in ("id", "stored_at")]
+ANALYSIS_COLUMNS = [column.name for column in analyses.c if column.name != "message"]
+
+
+def ids_of(connection: Connection, fingerprints: Iterable[str]) -> dict[str, int]:
+    """The row ids of those mails that are stored."""
+    query = select(messages.c.fingerprint, messages.c.id).where(messages.c.fingerprint.in_(set(fingerprints)))
+    return {row.fingerprint: row.id for row in connection.execute(query)}
+
+
+def save_results(connection: Connection, results: Sequence[Analysis]) -> dict[str, int]:
+    """Store the mails that are new, and return the row id of each of those by fingerprint."""
+    distinct = {result.fingerprint: result for result in results}
+    if not distinct:
+        return {}
+    rows = [_columns(result, MESSAGE_COLUMNS) | {"stored_at": now()} for result in distinct.values()]
+    insert = dialect_insert(connection, messages).on_conflict_do_nothing()
+    inserted = connection.execute(insert.returning(messages.c.fingerprint, messages.c.id), rows)
+    new = {row.fingerprint: row.id for row in inserted}
+    save_findings(connection, {id_: distinct[fingerprint] for fingerprint, id_ in new.items()})
+    return new
+
+
+def save_findings(connection: Connection, results: Mapping[int, Analysis]) -> None:
+    """Write what the models found, for messages that have no findings stored."""
+    found = results.items()
+    insert_new(connection, analyses, [_columns(r, ANALYSIS_COLUMNS) | {"message": id_} for id_, r in found])
+    insert_new(connection, zones, [run for id_, r in found for run in _zone_runs(id_, r.lines)])
+    field_rows = [{"message": id_, "name": k, "value": v} for id_, r in found for k, v in r.fields.items()]
+    insert_new(connection, fields, field_rows)
+    subject_rows = [
+        {"message": id_, "suggestion": r.suggested_subject, "model_version": r.versions.get("subject")}
+        for id_, r in found
+        if not r.error
+    ]
+    insert_new(connection, subjects, subject_rows)
+
+
+def save_places(connection: Connection, copies: Iterable[tuple[int, Place]]) -> None:
+    rows = [place._asdict() | {"message": message, "seen_at": now()} for message, place in copies]
+    insert_new(connection, locations, rows)
+
+
+def _columns(result: Analysis, names: list[str]) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
+
+
+def _zone_runs(message: int, lines: list[ZonedLine]) -> Iterator[dict[str, Any]]:
+    starts: list[int] = []
+    for number, line in enumerate(lines):
+        if not starts or (line[1:] != lines[starts[-1]][1:] and line.text.strip()):
+            starts.append(number)
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
+        text = "\n".join(line.text for line in lines[start:end])
+        _, zone, part = lines[start]
+        yield {"message": message, "first_line": start, "zone": zone, "part": part, "text": text}

@@ -1,0 +1,151 @@
+"""The tables. docs/schema.md describes them for users; times are UTC."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+metadata = MetaData()
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """A time that is stored as UTC and comes back with its zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _message(**options: Any) -> Column[int]:
+    return Column(
+        "message", Integer, ForeignKey("messages.id", ondelete="CASCADE"), nullable=False, **options
+    )
+
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("fingerprint", Text, nullable=False, unique=True),
+    Column("message_id", Text, index=True),
+    Column("subject", Text, nullable=False),
+    Column("sender_name", Text, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("recipients", Text, nullable=False),
+    Column("date", UtcTime),
+    Column("language", Text),
+    Column("category", Text),
+    Column("notice", Text),
+    Column("error", Text),
+    Column("stored_at", UtcTime, nullable=False),
+    sqlite_autoincrement=True,  # an erased mail's id never comes to mean another
+)
+
+# What the models made of a mail, whoever owns it. Apart from `messages`, which searches scan.
+analyses = Table(
+    "analyses",
+    metadata,
+    _message(primary_key=True),
+    Column("labels", JSON, nullable=False),
+    Column("scores", JSON, nullable=False),
+    Column("versions", JSON, nullable=False),
+    Column("template", Text, nullable=False),
+    Column("embedding", LargeBinary, nullable=False),
+    Column("key_words", JSON, nullable=False),
+    Column("food_sentence", Text, nullable=False),
+    Column("own_text", Text, nullable=False),
+    Column("forwarded_text", Text, nullable=False),
+)
+
+locations = Table(
+    "locations",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _message(),
+    Column("owner", Text, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("uidvalidity", BigInteger, nullable=False),
+    Column("uid", BigInteger, nullable=False),
+    Column("seen_at", UtcTime, nullable=False),
+    Column("gone_at", UtcTime),
+    Index("locations_of_message", "message", "owner"),
+    Index("locations_by_place", "owner", "via", "folder", "uidvalidity", "uid", "message", unique=True),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _message(primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("label", Text, primary_key=True),
+    Column("score", Float),
+    Column("origin", Text, nullable=False),
+    Column("model_version", Text),
+    Index("labels_by_name", "label", "message"),
+)
+
+corrections = Table(
+    "corrections",
+    metadata,
+    _message(primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("label", Text, primary_key=True),
+    Column("present", Boolean, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("made_at", UtcTime, nullable=False),
+)
+
+# One row for each run of lines with the same zone and part; blank lines join the run before them.
+zones = Table(
+    "zones",
+    metadata,
+    _message(primary_key=True),
+    Column("first_line", Integer, primary_key=True),
+    Column("zone", Text),
+    Column("part", Text),
+    Column("text", Text, nullable=False),
+)
+
+fields = Table(
+    "fields",
+    metadata,
+    _message(primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    Index("fields_by_value", "name", "value"),
+)
+
+# A row with no suggestion yet is waiting for one.
+subjects = Table(
+    "subjects",
+    metadata,
+    _message(primary_key=True),
+    Column("suggestion", Text),
+    Column("model_version", Text, index=True),
+)

@@ -1,0 +1,73 @@
+"""The executor that analysis runs on, and getting over a worker that dies."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from mailglean_models.analysis import analyze, by_halves, failure
+from mailglean_models.result import Analysis
+from mailglean_models.settings import Settings
+
+Result = TypeVar("Result")
+log = logging.getLogger(__name__)
+
+
+class Workers:
+    """`count` worker processes, or with a count of 0 a thread of this one. Safe to share between threads."""
+
+    def __init__(self, settings: Settings, count: int) -> None:
+        self.settings = settings
+        self.count = count
+        self._lock = threading.Lock()
+        self._executor = self._start()
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Run a function on a worker and wait for it. If the worker dies, raise, and start new ones."""
+        executor = self._executor
+        try:
+            return executor.submit(function, *arguments).result()
+        except BrokenExecutor:
+            with self._lock:
+                if self._executor is executor:
+                    log.error("An analysis worker died, perhaps for lack of memory. Starting a new one.")
+                    self._executor = self._start()
+            raise
+
+    def analyze(self, messages: Sequence[bytes], steps: Sequence[str], retries: int = 2) -> list[Analysis]:
+        """Analyse a batch. A mail that kills its worker every time is given up, and costs no other mail."""
+        try:
+            return self.call(analyze, messages, self.settings, steps)
+        except BrokenExecutor:
+            if len(messages) > 1:
+                return by_halves(messages, lambda half: self.analyze(half, steps))
+            if retries:
+                return self.analyze(messages, steps, retries - 1)
+            self.call(analyze, [], self.settings, steps)  # raises if the mail is not to blame
+            return [failure(data, "failed: the analysis worker died") for data in messages]
+
+    def close(self) -> None:
+        self._executor.shutdown(cancel_futures=True)
+
+    def _start(self) -> Executor:
+        if not self.count:
+            return ThreadPoolExecutor(1)
+        # Forking would copy held locks and cannot use CUDA.
+        return ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _follow_parent)
+
+
+def _follow_parent() -> None:
+    """Leave stopping to the parent, which finishes the mail in flight first, but never outlive it."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()

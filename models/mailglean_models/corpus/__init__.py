@@ -1,0 +1,1 @@
+"""The written corpus: invented, model-labelled mail as compact text, and its renderer."""

@@ -1,0 +1,61 @@
+"""Reading the corpus. README.md beside this file describes the format."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    category: str
+    kind: str
+    language: str
+    sent: date
+    hard: bool
+    food: bool
+    sender_name: str
+    sender: str
+    subject: str
+    fields: dict[str, str]
+    body: tuple[str, ...]  # in the compact markup
+
+    @property
+    def domain(self) -> str:
+        """The registered domain, by which splits are made."""
+        return ".".join(self.sender.rpartition("@")[2].split(".")[-2:])
+
+
+def read_records(split: Literal["train", "test"]) -> list[Record]:
+    return [
+        _record(f"{path.stem}:{number}", block)
+        for path in sorted((FOLDER / split).glob("*.txt"))
+        for number, block in enumerate(f"\n{path.read_text('utf-8')}".split("\n=== ")[1:], 1)
+    ]
+
+
+def _record(id_: str, block: str) -> Record:
+    head, _, body = block.partition("\n\n")
+    first, *header_lines = head.split("\n")
+    label, language, sent, *flags = first.split()
+    headers = {name: value.strip() for name, _, value in (line.partition(":") for line in header_lines)}
+    category, _, kind = label.partition("/")
+    name, _, address = headers["from"].removesuffix(">").rpartition("<")
+    pairs = (pair.partition("=") for pair in headers.get("fields", "").split("; ") if pair)
+    return Record(
+        id=id_,
+        category=category,
+        kind=kind,
+        language=language,
+        sent=date.fromisoformat(sent),
+        hard="hard" in flags,
+        food="food" in flags,
+        sender_name=name.strip(' "'),
+        sender=address.lower(),
+        subject=headers["subject"],
+        fields={key.strip(): value.strip() for key, _, value in pairs},
+        body=tuple(body.strip("\n").split("\n")),
+    )

@@ -1,0 +1,35 @@
+"""The models in their order, each adding its findings to a batch of results."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import torch
+
+from mailglean_models.language import detect_language
+from mailglean_models.mail import Mail
+from mailglean_models.result import Analysis, ZonedLine
+from mailglean_models.settings import Settings
+from mailglean_models.zoning import Zoner
+
+
+def run_steps(mails: Sequence[Mail], settings: Settings, steps: Sequence[str]) -> list[Analysis]:
+    results = [Analysis.of(mail) for mail in mails]
+    _zone(mails, results, settings)  # every later step reads the author's own text
+    return results
+
+
+def _zone(mails: Sequence[Mail], results: list[Analysis], settings: Settings) -> None:
+    zoner = _zoner(settings)
+    for mail, result, zoning in zip(mails, results, zoner.zone(mails), strict=True):
+        texts = (line.text for line in mail.lines)
+        result.lines = list(map(ZonedLine, texts, zoning.zones, zoning.parts))
+        result.own_text, result.forwarded_text = zoning.own_text, zoning.forwarded_text
+        result.language = detect_language(f"{result.content[:2000]}\n{mail.subject}")
+        result.versions["zones"] = zoner.version
+
+
+@cache
+def _zoner(settings: Settings) -> Zoner:
+    # The networks are too small to gain from threads; more cores are used by more processes.
+    torch.set_num_threads(1)
+    return Zoner.load(settings.zoner, settings.device, settings.model_dir)

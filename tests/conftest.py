@@ -1,0 +1,35 @@
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+
+from mailglean.config import load_config
+from mailglean.pipeline import Pipeline
+from mailglean.store import Database
+from mailglean.workers import Workers
+from support import Installation
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def mailglean(tmp_path, monkeypatch):
+    with closing(Installation(tmp_path)) as installation:
+        for name in ("MAILGLEAN_CONFIG", "XDG_DATA_HOME", "XDG_CONFIG_HOME"):
+            monkeypatch.setenv(name, installation.env[name])
+        yield installation
+
+
+@pytest.fixture
+def database(mailglean):
+    with closing(Database(load_config().database_url)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def pipeline(database):
+    """The real pipeline in this process, where the models load once for all tests."""
+    config = load_config()
+    with closing(Workers(config.settings, 0)) as workers:
+        yield Pipeline(config, database, workers)

@@ -1,0 +1,95 @@
+"""What tests of every part share: invented mail, ports, waiting, and the real command."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from email.message import EmailMessage
+from email.utils import make_msgid
+
+BILL = (
+    "Dear Ann,\n\nYour electricity invoice for February is ready.\n\n"
+    "Amount due: $42.10\nDue date: March 14, 2026\n\nPlease pay by the due date to avoid a late fee.\n"
+)
+
+
+def make_mail(subject="Your invoice for February", body=BILL, html=None, **headers):
+    """An invented mail, by default a clear bill. Headers are given as From=..., Message_ID=..."""
+    message = EmailMessage()
+    defaults = {
+        "From": "Northlight Energy <billing@northlight.example>",
+        "To": "ann@example.org",
+        "Subject": subject,
+        "Date": "Mon, 02 Mar 2026 09:00:00 +0000",
+        "Message-ID": make_msgid(domain="northlight.example"),
+    }
+    for name, value in (defaults | {k.replace("_", "-"): v for k, v in headers.items()}).items():
+        if value is not None:
+            message[name] = value
+    if body is not None:
+        message.set_content(body)
+    if html is not None:
+        (message.set_content if body is None else message.add_alternative)(html, subtype="html")
+    return message.as_bytes()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=90):
+    """The first true value of `condition()`. The deadline is generous: it ends a hang and times nothing."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+class Installation:
+    """mailglean with a home folder and a configuration of its own, run as a user would run it."""
+
+    def __init__(self, home):
+        self.home = home
+        self.config = home / "config.toml"
+        self.database = home / "mail.db"
+        self.log = home / "daemon.log"
+        self.env = os.environ | {
+            "MAILGLEAN_CONFIG": str(self.config),
+            "XDG_DATA_HOME": str(home / "data"),
+            "XDG_CONFIG_HOME": str(home / "config"),
+        }
+        self.daemons = []
+        self.configure("")
+
+    def configure(self, text):
+        self.config.write_text(f'database = "sqlite:///{self.database}"\n{text}')
+
+    def run(self, *arguments, check=True, **options):
+        command = [sys.executable, "-m", "mailglean", *map(str, arguments)]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=300, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == 0 or not check, done.stderr
+        return done
+
+    def json(self, *arguments):
+        return [json.loads(line) for line in self.run(*arguments, "--json").stdout.splitlines()]
+
+    def start(self, *arguments):
+        """Start `mailglean run`, or another lasting command, with its output in `self.log`."""
+        command = [sys.executable, "-m", "mailglean", *map(str, arguments or ["run"])]
+        with self.log.open("ab") as log:
+            daemon = subprocess.Popen(command, env=self.env, stdout=log, stderr=log, start_new_session=True)
+        self.daemons.append(daemon)
+        return daemon
+
+    def close(self):
+        for daemon in self.daemons:
+            if daemon.poll() is None:
+                os.killpg(daemon.pid, signal.SIGKILL)
+                daemon.wait()
