@@ -1,0 +1,114 @@
+"""The corpus's compact markup as plain text or HTML, in a random one of real mail's many shapes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from html import escape
+from itertools import groupby
+from random import Random
+from textwrap import fill
+
+_MARK = re.compile(r"(#|-|~|>) |\[(?=[^\]]*\]$)")
+
+
+@dataclass
+class Page:
+    """A body and the furniture around it."""
+
+    body: Sequence[str]
+    preheader: list[str] = field(default_factory=list)
+    navigation: list[str] = field(default_factory=list)
+    footer: list[str] = field(default_factory=list)
+
+
+def _read(line: str) -> tuple[str, str]:
+    """A line's kind and its text."""
+    if mark := _MARK.match(line):
+        return mark[0].strip(), line[mark.end() : -1 if mark[0] == "[" else None]
+    return ("|" if " | " in line else ""), line
+
+
+def as_text(page: Page, domain: str, random: Random) -> str:
+    width = random.choice([72, 78, 10_000, 10_000])
+    between_cells = random.choice([": ", ": ", "    ", "\t", " "])
+    gap = random.choice(["\n\n", "\n\n", "\n"])
+
+    def link(text: str) -> str:
+        url = f"https://{domain}/{random.getrandbits(48):x}"
+        return random.choice([f"{text}: {url}", f"{text} <{url}>", f"{text}\n{url}", text])
+
+    def written(kind: str, text: str) -> str:
+        if kind == "|":
+            return text.replace(" | ", between_cells).replace("::", ":")
+        if kind in ("-", ">"):
+            return f"{kind} {text}"
+        return (
+            link(text) if kind == "[" else fill(text, width, break_long_words=False, break_on_hyphens=False)
+        )
+
+    blocks = [*map(link, page.preheader), *([" | ".join(page.navigation)] if page.navigation else [])]
+    for kind, lines in groupby(map(_read, page.body), key=lambda line: line[0]):
+        blocks.append(("\n" if kind in ("|", "-", ">") else gap).join(written(*line) for line in lines))
+    if page.footer:
+        blocks += [
+            random.choice(["", "--", "-" * 40, "_" * 30]),
+            *(written("", line) for line in page.footer),
+        ]
+    return gap.join(blocks) + "\n"
+
+
+def as_html(page: Page, random: Random) -> str:
+    style = _Style(random)
+    sections = [style.block(escape(text), "span") for text in page.preheader]
+    if page.navigation:
+        sections.append(style.table([[f'<a href="#">{escape(item)}</a>' for item in page.navigation]]))
+    content = "".join(
+        style.group(kind, [escape(text) for _, text in lines])
+        for kind, lines in groupby(map(_read, page.body), key=lambda line: line[0])
+    )
+    sections.append(style.nest(content, random.randint(0, style.depth)))
+    sections += [style.block(escape(text), random.choice(["span", "small", "a"])) for text in page.footer]
+    return f"<html><body>{style.nest(''.join(sections), style.depth)}</body></html>"
+
+
+class _Style:
+    """One sender's habits in HTML."""
+
+    def __init__(self, random: Random) -> None:
+        self._random = random
+        self.depth = random.choice([0, 0, 1, 1, 2, 3, 4, 6])
+        self._paragraph = random.choice(["p", "p", "div", "td", "br"])
+        self._inline = random.choice(["", "", "", "span", "font"])
+        self._heading = random.choice(["h1", "h2", "h3", "strong", "b"])
+
+    def nest(self, html: str, depth: int) -> str:
+        for _ in range(depth):
+            tag = self._random.choice(["td", "td", "td", "div", "center"])
+            html = self.table([[html]]) if tag == "td" else _tag(tag, html)
+        return html
+
+    def table(self, rows: list[list[str]]) -> str:
+        return _tag("table", "".join(_tag("tr", "".join(_tag("td", cell) for cell in row)) for row in rows))
+
+    def block(self, html: str, inline: str = "") -> str:
+        html = _tag(inline or self._inline, html)
+        if self._paragraph == "td":
+            return self.table([[html]])
+        return f"{html}<br><br>" if self._paragraph == "br" else _tag(self._paragraph, html)
+
+    def group(self, kind: str, texts: list[str]) -> str:
+        if kind == "|":
+            emphasis = self._random.choice(["", "", "b", "strong", "span", "p"])
+            return self.table([[_tag(emphasis, cell) for cell in text.split(" | ")] for text in texts])
+        if kind == "-":
+            return _tag("ul", "".join(_tag("li", text) for text in texts))
+        if kind == ">":
+            return _tag("blockquote", "".join(map(self.block, texts)))
+        if kind == "#" and self._heading.startswith("h"):
+            return "".join(_tag(self._heading, text) for text in texts)
+        inline = {"#": self._heading, "[": "a", "~": "small"}.get(kind, "")
+        return "".join(self.block(text, inline) for text in texts)
+
+
+def _tag(name: str, html: str) -> str:
+    return f"<{name}>{html}</{name}>" if name else html
