@@ -1,0 +1,187 @@
+"""From zones to the author's own text. In doubt a line stays: lost words cost more than kept ones."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from mailglean_models.mail import Mail
+from mailglean_models.zoning import cues
+from mailglean_models.zoning.history import Opening, find_openings
+from mailglean_models.zoning.layout import Row
+
+BOILERPLATE_ZONES = frozenset({"personal_signature", "mua_signature", "technical", "visual_separator"})
+_SURE = 0.75  # the probability from which a line is boilerplate with no other evidence
+_SIGNATURE_ROWS = 12  # a block after "-- " that is longer than this is judged line by line
+_WRAPPED_WIDTH = 55
+_OTHER_QUOTE_MARK = re.compile(r"\s*(?:[|:}»│]|\w{1,12}>)")
+
+
+class Authorship:
+    """Which rows of a mail are its author's, and which belong to a mail that it forwards."""
+
+    def __init__(
+        self,
+        mail: Mail,
+        rows: Sequence[Row],
+        zones: Sequence[str],
+        parts: Sequence[str],
+        boilerplate: Sequence[float],
+    ) -> None:
+        """`boilerplate` is the probability, for each row, of the `BOILERPLATE_ZONES` together."""
+        self._rows, self._zones, self._parts, self._boilerplate = rows, zones, parts, boilerplate
+        self._subject = mail.subject[: cues.REACH]
+        self._openings = list(find_openings(rows, zones))
+        self._is_reply = "reply" in mail.traits or bool(cues.REPLY_SUBJECT.match(self._subject))
+        self._forward_start = self._find_forward()
+
+        self.own = self._unquoted()
+        for opening in self._openings:
+            self.own[opening.start : opening.end] = [False] * (opening.end - opening.start)
+        self._drop_boilerplate()
+        self._drop_history()
+
+    def own_text(self) -> str:
+        kept = [row for row, own in zip(self._rows, self.own, strict=True) if own]
+        return _join(kept, [row.marks + row.text for row in kept])
+
+    def forwarded_text(self) -> str:
+        if self._forward_start is None:
+            return ""
+        start = self._forward_start
+        while start < len(self._rows) and self._is_preamble(start):
+            start += 1
+        kept = [self._rows[index] for index in range(start, len(self._rows)) if not self.own[index]]
+        depth = kept[0].depth if kept else 0
+        return _join(kept, ["> " * (row.depth - depth) + row.text for row in kept])
+
+    def _is_preamble(self, index: int) -> bool:
+        text = self._rows[index].text
+        return self._parts[index] == "header" or not any(map(str.isalnum, text[: cues.REACH]))
+
+    def _find_forward(self) -> int | None:
+        """Where the forwarded mail starts, at the latest."""
+        by_subject = bool(cues.FORWARD_SUBJECT.match(self._subject))
+        # "VS:" forwards in Danish and answers in Finnish.
+        by_subject &= not (self._is_reply and self._subject.lower().startswith("vs"))
+        for opening in self._openings:
+            if opening.forwards or by_subject:
+                return opening.end
+            if opening.unquoted:
+                return None
+        # Apple Mail quotes even the words "Begin forwarded message".
+        for index, row in enumerate(self._rows):
+            if row.depth and row.text.strip():
+                says_so = self._parts[index] == "header" and cues.FORWARDED.search(row.text[: cues.REACH])
+                return index if by_subject or (says_so and not self._is_reply) else None
+        return None
+
+    def _unquoted(self) -> list[bool]:
+        # A blockquote in a mail that answers nothing is a pull quote or an indent.
+        answers = (
+            self._is_reply
+            or self._forward_start is not None
+            or "header" in self._parts
+            or self._rows[-1].depth > 0
+        )
+        return [
+            zone != "quotation" or not self._is_quoted(index, answers)
+            for index, zone in enumerate(self._zones)
+        ]
+
+    def _is_quoted(self, index: int, answers: bool) -> bool:
+        row = self._rows[index]
+        if row.depth:
+            return answers or bool(row.marks)
+        if _OTHER_QUOTE_MARK.match(row.text):
+            return True
+        # The tail of a quoted line that was wrapped again goes on in mid-sentence.
+        above = self._rows[index - 1]
+        wrapped = above.marks and above.number == row.number - 1 and len(above.text) >= _WRAPPED_WIDTH
+        return bool(wrapped) and not row.text[0].isupper() and not above.text.rstrip().endswith(("?", "."))
+
+    def _drop_boilerplate(self) -> None:
+        before = list(self.own)
+        end = 0
+        for own, run in groupby(before):
+            start, end = end, end + sum(1 for _ in run)
+            if own:
+                self._drop_boilerplate_between(start, end)
+        if all(before) and not any(self.own):
+            self.own = before  # Whatever it looks like, it is all that was written.
+
+    def _drop_boilerplate_between(self, start: int, end: int) -> None:
+        """Take signatures and the like out of rows that no quote interrupts."""
+        rows, zones = self._rows, self._zones
+        last_words = max((i for i in range(start, end) if zones[i] not in BOILERPLATE_ZONES), default=-1)
+        signed_off = delimited = False
+        for index in range(start, end):
+            row, zone = rows[index], zones[index]
+            if row.text.rstrip() == "--" and zone != "patch":
+                signed_off = True
+                delimited = row.text == "-- " and end - index <= _SIGNATURE_ROWS
+                self.own[index] = False
+            elif signed_off and cues.POSTSCRIPT.match(row.text):
+                signed_off = delimited = False
+            elif delimited or (
+                zone == "closing" and index > start and not self.own[index - 1] and signed_off
+            ):
+                self.own[index] = False
+            elif zone == "visual_separator":
+                underlines = index > start and self.own[index - 1] and index < last_words
+                self.own[index] = underlines and zones[index + 1] not in BOILERPLATE_ZONES
+            elif zone in BOILERPLATE_ZONES:
+                expected = signed_off or row.container == "signature" or not self.own[max(index - 1, start)]
+                sure = self._boilerplate[index] >= _SURE
+                self.own[index] = not (expected or (sure and (index > last_words or zone == "technical")))
+            else:
+                signed_off = zone == "closing"
+
+    def _drop_history(self) -> None:
+        """Drop the earlier mails that no quote marks set off, but for any answers written into them."""
+        first = next((opening for opening in self._openings if opening.unquoted), None)
+        if first is None:
+            return
+        answers = self._answers_inside(first) if self._forward_start is None else set()
+        for index in range(first.start, len(self._rows)):
+            self.own[index] = index in answers
+
+    def _answers_inside(self, first: Opening) -> set[int]:
+        note = [
+            row.text[: cues.REACH]
+            for row, own in zip(self._rows[: first.start], self.own, strict=False)
+            if own
+        ]
+        below = [index for index in range(first.end, len(self._rows)) if self.own[index]]
+        if not note:
+            # Nothing stands above, so the answer is somewhere below.
+            return set(below) if self._is_reply else set()
+        next_mail = next((o.start for o in self._openings if o.start > first.start), len(self._rows))
+        latest = [index for index in below if index < next_mail]
+        announced = any(map(cues.ANSWERS_BELOW.search, note[:6]))
+        tagged: set[int] = set()
+        for index in latest:
+            tag = cues.ANSWER_TAG.match(self._rows[index].text)
+            goes_on = index - 1 in tagged and self._wraps_onto(index)
+            if goes_on or (tag and (announced or _is_signed(note, tag[1] or tag[2]))):
+                tagged.add(index)
+        return tagged or (set(latest) if announced else set())
+
+    def _wraps_onto(self, index: int) -> bool:
+        above = self._rows[index - 1]
+        return above.number == self._rows[index].number - 1 and len(above.text) >= _WRAPPED_WIDTH
+
+
+def _is_signed(note: list[str], tag: str) -> bool:
+    """Whether `tag` is the name, or the initials, with which the note ends."""
+    name = note[-1].strip(" -,.").split()
+    return tag in name or tag == " ".join(name) or (len(tag) > 1 and tag == "".join(w[0] for w in name))
+
+
+def _join(rows: list[Row], texts: list[str]) -> str:
+    """Lines as text, with one blank line wherever they were not neighbours."""
+    pieces = []
+    for index, text in enumerate(texts):
+        if index and rows[index].number > rows[index - 1].number + 1:
+            pieces.append("")
+        pieces.append(text.rstrip())
+    return "\n".join(pieces).strip("\n")

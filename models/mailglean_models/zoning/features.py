@@ -1,0 +1,146 @@
+"""What the small zoner sees of a line: hashed words and shapes, and its place in the mail."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mailglean_models.zoning.layout import Row
+from mailglean_models.zoning.tokens import KINDS, Hashes, Indices, Tokens, combine, tokenize
+
+BUCKET_BITS = 16
+MEASURES = 32
+_CONTAINERS = {"signature": 1, "attribution": 2, "header": 3, "pre": 4}
+# The ends of a long line say what it is, and reading only those bounds the cost of a line.
+_HEAD, _TAIL = 110, 50
+_DIFF_START = re.compile(r"@@ -\d|diff -|Index: |\+\+\+ \S|\*\*\* \d+,\d+ \*")
+_SIGNATURE_DELIMITER, _DIFF = 1, 2
+
+
+class Features(NamedTuple):
+    """Arrays over the rows, or the tokens, of several mails laid end to end."""
+
+    words: NDArray[np.int32]
+    """[tokens, 3] buckets of each word, its stem, and the pair it ends."""
+    shapes: NDArray[np.int32]
+    """[tokens, 2] buckets of the pair and the triple of shapes that each token ends."""
+    token_counts: Indices
+    """[rows]"""
+    edges: NDArray[np.int32]
+    """[rows, 3, 6] buckets of how a row opens, how it ends and how it looks as a whole."""
+    measures: NDArray[np.float32]
+    """[rows, MEASURES]"""
+
+
+def featurize(mails: Sequence[Sequence[Row]]) -> Features:
+    """Describe the rows of mails, each of which has at least one."""
+    numbers, _, texts, depths, containers = zip(*(row for rows in mails for row in rows), strict=True)
+    stripped = [text.strip() for text in texts]
+    tokens = tokenize(
+        [
+            (text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} {text[-_TAIL:]}").replace("\n", " ")
+            for text in stripped
+        ]
+    )
+    facts = np.array(
+        [
+            numbers,
+            depths,
+            [_CONTAINERS.get(container, 0) for container in containers],
+            [len(text) for text in stripped],
+            [len(text) - len(text.lstrip()) for text in texts],
+            [
+                _SIGNATURE_DELIMITER if text == "--" else _DIFF if _DIFF_START.match(text) else 0
+                for text in stripped
+            ],
+        ]
+    )
+    token_counts = np.append(tokens.starts[1:], len(tokens.words)) - tokens.starts
+    words, shapes, edges = _hashed(tokens, token_counts, facts[3], facts[4])
+    measures = _measures(facts, np.array([len(rows) for rows in mails]), tokens)
+    return Features(words, shapes, token_counts, edges, measures)
+
+
+def _hashed(
+    tokens: Tokens, counts: Indices, lengths: Indices, indents: Indices
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+    first, last = tokens.starts, tokens.starts + counts - 1
+
+    def extend(earlier: Hashes, current: Hashes) -> Hashes:
+        """Hash each token with what came before it in its own line."""
+        previous = np.empty_like(earlier)
+        previous[1:] = earlier[:-1]
+        previous[first] = 0
+        return combine(previous, current)
+
+    words, shapes = tokens.words, tokens.shapes
+    word_pairs, shape_pairs = extend(words, words), extend(shapes, shapes)
+    # Without lengths, longer patterns recur often enough to be learned.
+    outlines = shapes & np.uint32(~0b11110 & 0xFFFFFFFF)
+    outline_pairs = extend(outlines, outlines)
+    outline_triples = extend(outline_pairs, outlines)
+    one, two, three = (np.minimum(first + step, last) for step in (1, 2, 3))
+    penultimate = np.maximum(last - 1, first)
+    size = np.minimum(counts, 12).astype(np.uint32)
+    indent = np.minimum(indents, 9).astype(np.uint32)
+    edges = [
+        *(words[one], tokens.stems[one], word_pairs[two], shapes[one]),
+        *(shape_pairs[two], outline_triples[three]),
+        *(words[last], words[penultimate], word_pairs[last], shapes[last]),
+        *(shape_pairs[last], outline_triples[last]),
+        np.add.reduceat(word_pairs, first, dtype=np.uint32),
+        np.add.reduceat(outline_triples, first, dtype=np.uint32),
+        combine(size, outlines[last]),
+        combine(indent, outlines[one]),
+        combine(size, words[one]),
+        np.minimum(lengths // 6, 20).astype(np.uint32),
+    ]
+    return (
+        _buckets([words, tokens.stems, word_pairs], salt=0),
+        _buckets([shape_pairs, outline_triples], salt=3),
+        _buckets(edges, salt=5).reshape(-1, 3, 6),
+    )
+
+
+def _buckets(columns: list[Hashes], salt: int) -> NDArray[np.int32]:
+    """Spread hashes over the embedding table, each column in a way of its own."""
+    salts = np.arange(salt, salt + len(columns), dtype=np.uint32) * np.uint32(0x85EBCA6B)
+    mixed = combine(combine(np.array(columns).T, salts), 0)
+    return np.ascontiguousarray(mixed >> np.uint32(32 - BUCKET_BITS), dtype=np.int32)
+
+
+def _measures(facts: Indices, sizes: Indices, tokens: Tokens) -> NDArray[np.float32]:
+    numbers, depths, containers, lengths, indents, cues = facts
+    index = np.arange(len(numbers))
+    end = sizes.cumsum().repeat(sizes)
+    start = end - sizes.repeat(sizes)
+    above, below = index - start, end - 1 - index
+    previous, following = np.maximum(index - 1, start), np.minimum(index + 1, end - 1)
+    gap_above, gap_below = numbers - numbers[previous], numbers[following] - numbers
+    quoted = depths > 0
+
+    def nearness(marked: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """How close the last marked row of the same mail is, or 0 without one."""
+        latest = np.maximum.accumulate(np.where(marked, index, -1))
+        return np.where(latest >= start, 1 / np.log2(index - latest + 2), 0)
+
+    quoted_so_far = quoted.cumsum()
+    opening = tokens.words[np.minimum(tokens.starts + 1, len(tokens.words) - 1)] * (lengths > 0)
+    columns = [
+        *(quoted, depths > 1, np.sign(depths - depths[previous])),
+        *(np.sign(depths[following] - depths), quoted_so_far[end - 1] > quoted_so_far),
+        *(gap_above > 1, gap_above > 2, gap_below > 1, gap_below > 2),
+        *(1 / (1 + above), 1 / (1 + below), above / (end - start)),
+        *(np.log1p(np.minimum(below, 60)) / 4, np.log1p(np.minimum(lengths, 200)) / 4),
+        *(np.log1p(np.minimum(indents, 40)) / 3, indents == indents[previous]),
+        opening == opening[previous],
+        *(nearness(quoted), nearness((cues == _SIGNATURE_DELIMITER) & ~quoted)),
+        *(nearness((cues == _DIFF) & ~quoted), lengths == 0),
+        *(containers == container for container in _CONTAINERS.values()),
+    ]
+    measures = np.empty((len(index), MEASURES), np.float32)
+    measures[:, :-KINDS] = np.array(columns, np.float32).T
+    measures[:, -KINDS:] = tokens.kind_counts / tokens.kind_counts.sum(1, keepdims=True)
+    return measures

@@ -1,0 +1,90 @@
+"""Find what opens an earlier mail: an attribution, a banner or a block of headers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from mailglean_models.zoning import cues
+from mailglean_models.zoning.layout import Row
+
+_OPENING_ZONES = frozenset({"quotation_marker", "inline_headers"})
+_GIT_PATCH = re.compile(r"From [0-9a-f]{40} ")
+_SENTENCE_END = re.compile(r"[.!?。！？]\s*$")
+
+
+class Opening(NamedTuple):
+    """The rows from `start` to before `end`."""
+
+    start: int
+    end: int
+    unquoted: bool  # the earlier mail follows without quote marks, to the end of the body
+    forwards: bool  # it says that the earlier mail is forwarded
+
+
+def find_openings(rows: Sequence[Row], zones: Sequence[str]) -> Iterator[Opening]:
+    """The runs that the network takes for openings, as far as their wording bears it out."""
+    end = 0
+    for opens, run in groupby(zone in _OPENING_ZONES for zone in zones):
+        start, end = end, end + sum(1 for _ in run)
+        if not opens:
+            continue
+        while start < end and _is_authors(rows, start, end):
+            start += 1
+        if start == end or (start and _GIT_PATCH.match(rows[start - 1].text)):
+            continue
+        texts = [row.text[: cues.REACH] for row in rows[start:end]]
+        forwards = any(cues.FORWARDED.search(text) for text in texts[:2] if not cues.SUBJECT_KEY.match(text))
+        quote_follows = end < len(rows) and zones[end] == "quotation"
+        has_headers = _has_headers(texts) or rows[end - 1].container == "header"
+        if quote_follows:
+            # Headers and then an attribution: the earlier mail itself opens with a quote.
+            nested = has_headers and zones[end - 1] == "quotation_marker" and _is_attribution(texts[-2:])
+            yield Opening(start, end, nested, forwards)
+        elif has_headers or _is_attribution(texts) or (forwards and cues.BANNER.match(texts[0])):
+            yield Opening(start, end, True, forwards)
+        elif cues.BANNER.match(texts[0]) and any(map(cues.SENDER_KEY.match, texts)):
+            yield Opening(start, end, True, forwards)
+
+
+def _is_authors(rows: Sequence[Row], index: int, end: int) -> bool:
+    """Whether the first row of a run is a sentence that merely begins like an attribution."""
+    row = rows[index]
+    text = row.text[: cues.REACH]
+    if row.depth or cues.BANNER.match(text) or cues.SENDER_KEY.match(text):
+        return False
+    if _SENTENCE_END.search(text):
+        # A wrapped attribution may break after an initial or "a.m.", but has given its date by then.
+        return not (cues.DATE.search(text) and cues.TIME.search(text) and _runs_on(rows, index, end))
+    if any(cue.search(text) for cue in (cues.ADDRESS, cues.TIME, cues.DATE, cues.WROTE, cues.FORWARDED)):
+        return False
+    if row.container in ("attribution", "header") or text.lstrip().startswith(("--", "__")):
+        return False
+    # Lotus Notes opens with a bare name, and some writers quote under one.
+    is_name = len(text.split()) <= 3 and text.replace(" ", "").isprintable() and text.title() == text
+    return not (is_name or (cues.ANY_KEY.match(text) and _runs_on(rows, index, end)))
+
+
+def _runs_on(rows: Sequence[Row], index: int, end: int) -> bool:
+    return index + 1 < end and rows[index + 1].number == rows[index].number + 1
+
+
+def _has_headers(texts: list[str]) -> bool:
+    """Whether these are a mail's headers, and not, say, the From and To of a journey."""
+    sender, recipient, subject = (
+        any(map(key.match, texts)) for key in (cues.SENDER_KEY, cues.RECIPIENT_KEY, cues.SUBJECT_KEY)
+    )
+    if subject and (sender or recipient):
+        return True
+    keys = sum(bool(cues.ANY_KEY.match(text)) for text in texts)
+    whole = " ".join(texts)
+    return keys >= (2 if sender else 4) and bool(cues.ADDRESS.search(whole) and cues.TIME.search(whole))
+
+
+def _is_attribution(texts: list[str]) -> bool:
+    """Whether a client wrote this, which names an address or the very minute, as people do not."""
+    whole = " ".join(texts).strip()
+    address, time, date = (bool(cue.search(whole)) for cue in (cues.ADDRESS, cues.TIME, cues.DATE))
+    if cues.WROTE.search(whole) or cues.BANNER.match(texts[0]):
+        return address or (time and date)
+    return address and date and whole.endswith((":", "：", ">"))

@@ -1,0 +1,50 @@
+"""The non-blank lines of a body, with their quote marks taken off: what both zoners label."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mailglean_models.mail import Line
+
+_QUOTE_MARKS = re.compile(r"[ \t\xa0]{0,8}(?:[>＞][ \xa0]{0,2})+")
+# An mbox writer's escape, which many archives never undo.
+_ESCAPED_FROM = re.compile(r">From [^:]")
+
+
+class Row(NamedTuple):
+    """A non-blank line."""
+
+    number: int  # its index among all the lines of the body
+    marks: str  # the ">" signs that it opens with
+    text: str  # what follows them
+    depth: int  # how deeply it is quoted, by marks and by HTML together
+    container: str
+
+
+def rows_of(lines: Sequence[Line], html_lines: Sequence[Line] = ()) -> list[Row]:
+    """The rows of `lines`. Those of a plain body take their containers from its HTML twin."""
+    containers = _containers(html_lines) if html_lines is not lines else {}
+    rows: list[Row] = []
+    for number, (text, depth, container) in enumerate(lines):
+        if not text or text.isspace():
+            continue
+        marks = ""
+        if (match := _QUOTE_MARKS.match(text)) and not _is_escaped_from(text, rows):
+            marks, text = match[0], text[match.end() :]
+            depth += marks.count(">") + marks.count("＞")
+        rows.append(Row(number, marks, text, depth, container or containers.get(text.strip(), "")))
+    return rows
+
+
+def _is_escaped_from(text: str, before: list[Row]) -> bool:
+    return bool(_ESCAPED_FROM.match(text)) and not (before and before[-1].depth)
+
+
+def _containers(html_lines: Sequence[Line]) -> dict[str, str]:
+    """The container of each text that stands in one and nowhere else."""
+    contained = {line.text: line.container for line in html_lines if line.container and line.text}
+    if contained:
+        for line in html_lines:
+            if not line.container:
+                contained.pop(line.text, None)
+    return contained

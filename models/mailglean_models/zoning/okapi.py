@@ -1,0 +1,99 @@
+"""OKAPI (Jardim, Rei and Almeida 2021): frozen XLM-RoBERTa on each line, a BiLSTM and a CRF."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from mailglean_models.errors import UserError
+from mailglean_models.runtime import in_batches
+from mailglean_models.zoning.layout import Row
+from mailglean_models.zoning.network import BiLstm, Head, Tagger, sizes_of
+from mailglean_models.zoning.result import PARTS, ZONES
+from mailglean_models.zoning.tokens import Indices
+
+ENCODER = "FacebookAI/xlm-roberta-base"
+_REVISION = "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089"
+WIDTH = 4 * 768
+_UNITS = 64
+_MAX_TOKENS = 128
+_BATCH_TOKENS = 1024
+
+Embed = Callable[[Sequence[str]], Tensor]
+
+
+def text_of(row: Row) -> str:
+    """A row as the encoder reads it, with HTML's quoting written as in plain text."""
+    return " ".join(((row.marks or "> " * min(row.depth, 9)) + row.text[: 16 * _MAX_TOKENS]).split())
+
+
+class LineEncoder:
+    """The last four layers of XLM-RoBERTa, side by side, averaged over a line's tokens."""
+
+    def __init__(
+        self, device: torch.device, download: bool = False, dtype: torch.dtype = torch.float32
+    ) -> None:
+        from transformers import AutoModel, AutoTokenizer, logging  # slow, and only OKAPI needs it
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        source = {"revision": _REVISION, "local_files_only": not download}
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(ENCODER, **source)
+            model = AutoModel.from_pretrained(ENCODER, add_pooling_layer=False, **source)
+        except OSError as error:
+            raise UserError(
+                f"The okapi zoner needs {ENCODER} (1.1 GB), which is not on this machine. "
+                "`mailglean train zoning --model okapi --data DIR` downloads it, given a network."
+            ) from error
+        self._model = model.to(device, dtype).eval()
+
+    @torch.no_grad()
+    def __call__(self, texts: Sequence[str]) -> Tensor:
+        distinct = list(dict.fromkeys(texts))
+        tokens = self._tokenizer(distinct, truncation=True, max_length=_MAX_TOKENS)["input_ids"]
+        # Lines of one length need no padding and no mask.
+        by_length = defaultdict(list)
+        for text, ids in zip(distinct, tokens, strict=True):
+            by_length[len(ids)].append((text, ids))
+        vectors: dict[str, Tensor] = {}
+        for length, lines in by_length.items():
+            encoded = in_batches([ids for _, ids in lines], self._encode, _BATCH_TOKENS // length)
+            vectors.update(zip((text for text, _ in lines), encoded, strict=True))
+        return torch.stack([vectors[text] for text in texts])
+
+    def _encode(self, tokens: Sequence[list[int]]) -> list[Tensor]:
+        layers = self._model(torch.tensor(tokens, device=self._model.device), output_hidden_states=True)
+        return list(torch.cat(layers.hidden_states[-4:], 2).float().mean(1))
+
+
+class OkapiNetwork(nn.Module):
+    """The trained part, for one set of labels."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        super().__init__()
+        self.context = BiLstm(WIDTH, _UNITS)
+        self.dropout = nn.Dropout(0.25)
+        self.head = Head(2 * _UNITS, labels)
+
+    def forward(self, vectors: Tensor, sizes: Indices) -> Tensor:
+        emissions: Tensor = self.head.emit(self.dropout(self.context(vectors, sizes)))
+        return emissions
+
+
+class Okapi(Tagger):
+    """One network for zones and one for parts, over one pass of the encoder."""
+
+    def __init__(self, embed: Embed) -> None:
+        super().__init__()
+        self.embed = embed
+        self.for_zones, self.for_parts = OkapiNetwork(ZONES), OkapiNetwork(PARTS)
+
+    def heads(self) -> tuple[Head, Head]:
+        return self.for_zones.head, self.for_parts.head
+
+    def score(self, mails: Sequence[Sequence[Row]]) -> tuple[Tensor, Tensor]:
+        vectors = self.embed([text_of(row) for rows in mails for row in rows])
+        vectors = vectors.to(self.for_zones.head.emit.weight)
+        return self.for_zones(vectors, sizes_of(mails)), self.for_parts(vectors, sizes_of(mails))

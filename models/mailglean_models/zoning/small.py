@@ -1,0 +1,63 @@
+"""The default zoner's network."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mailglean_models.zoning.features import BUCKET_BITS, MEASURES, featurize
+from mailglean_models.zoning.layout import Row
+from mailglean_models.zoning.network import BiLstm, Head, Tagger, sizes_of
+from mailglean_models.zoning.result import PARTS, ZONES
+
+
+class SmallNetwork(Tagger):
+    """Hashed embeddings of each line, one BiLSTM, and a head each for zones and parts."""
+
+    EMBEDDING, LINE, UNITS = 24, 96, 64
+
+    def __init__(self) -> None:
+        super().__init__()
+        # From zero, so that a word never seen in training says nothing.
+        self.table = nn.Parameter(torch.zeros(1 << BUCKET_BITS, self.EMBEDDING))
+        self.line = nn.Linear(5 * self.EMBEDDING + MEASURES, self.LINE)
+        self.context = BiLstm(self.LINE, self.UNITS)
+        self.zones = Head(self.LINE + 2 * self.UNITS, ZONES)
+        self.parts = Head(self.LINE + 2 * self.UNITS, PARTS)
+
+    def heads(self) -> tuple[Head, Head]:
+        return self.zones, self.parts
+
+    def score(self, mails: Sequence[Sequence[Row]]) -> tuple[Tensor, Tensor]:
+        features, sizes = featurize(mails), sizes_of(mails)
+        words, shapes, counts, edges, measures = (
+            torch.from_numpy(array).to(self.table.device) for array in features
+        )
+        starts = (counts.cumsum(0) - counts).int()
+        scale = counts.float().rsqrt()[:, None]
+        edge_starts = torch.arange(0, edges.numel(), edges.shape[2], device=edges.device).int()
+        bags = [
+            self._sum(words, starts * words.shape[1], 0.3) * scale,
+            self._sum(shapes, starts * shapes.shape[1], 0.1) * scale,
+            self._sum(edges, edge_starts, 0.25).view(len(counts), -1),
+        ]
+        embedded = self._dropout(torch.cat(bags, 1), 0.2)
+        lines = self.line(torch.cat([embedded, measures], 1)).relu()
+        context = self.context(self._dropout(lines, 0.1), sizes)
+        states = self._dropout(torch.cat([lines, context], 1), 0.2)
+        return self.zones.emit(states), self.parts.emit(states)
+
+    def _sum(self, buckets: Tensor, starts: Tensor, dropout: float) -> Tensor:
+        """Add up embeddings. Training hides some, as mail on another topic would."""
+        buckets = buckets.flatten()
+        kept = None
+        if self.training:
+            kept = self._dropout(torch.ones(len(buckets), device=buckets.device), dropout)
+        return functional.embedding_bag(buckets, self.table, starts, mode="sum", per_sample_weights=kept)
+
+    def _dropout(self, values: Tensor, rate: float) -> Tensor:
+        if not self.training:
+            return values
+        # Several times faster on a CPU than torch's own dropout.
+        return values * ((torch.rand_like(values) >= rate) / (1 - rate))

@@ -1,0 +1,1 @@
+"""Training and scoring the zoners. Nothing here is needed to run them."""

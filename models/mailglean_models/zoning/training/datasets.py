@@ -1,0 +1,97 @@
+"""The public sets, read from a data folder. docs/models/zoning.md says where each is published."""
+
+import base64
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from mailglean_models.datasets import bucket, read_jsonl
+from mailglean_models.errors import UserError
+from mailglean_models.mail import Line, Mail, parse, read_mailbox
+from mailglean_models.zoning import cues
+from mailglean_models.zoning.layout import rows_of
+from mailglean_models.zoning.training.examples import ANY_ZONE, CONTENT, OPENING, SIGNATURE, Example, labels
+
+_LIST_LABELS = Path(__file__).parent / "labels"
+_JANGADA = {
+    "signature": SIGNATURE | {"closing"},
+    "quotation": labels("quotation quotation_marker"),
+    "other": ANY_ZONE - {"personal_signature"},
+}
+_MACHINE_CONTENT = labels("paragraph tabular section_heading salutation closing visual_separator")
+_FOOTER = re.compile(
+    r"unsubscribe|désinscri|désabonn|opt.out|all rights reserved|©|copyright|privacy (?:policy|notice)"
+    r"|you (?:are )?receiv|was sent to|to be removed|do not reply",
+    re.IGNORECASE,
+)
+
+
+@cache
+def published(data: Path, name: str) -> list[Example]:
+    """One of the files in `zones/`, such as "gmane15" or "asf5-test"."""
+    examples = []
+    for record in read_jsonl(data / "zones" / f"{name}.jsonl.gz"):
+        mail = Mail(lines=[Line(text) for text in record["lines"]])
+        known = [record["labels"][row.number] for row in rows_of(mail.lines)]
+        if name == "jangada":
+            examples.append(Example.with_zones(mail, (_JANGADA.get(label, ANY_ZONE) for label in known)))
+        elif "15" in name:
+            examples.append(Example.with_zones(mail, (labels(zone) if zone else ANY_ZONE for zone in known)))
+        else:
+            examples.append(Example.with_parts(mail, known))
+    return [example for example in examples if example.rows]
+
+
+@cache
+def model_labelled(data: Path, split: str) -> dict[str, list[Example]]:
+    """The "train" or "test" mails of `lists/` that the project has labels for, by language."""
+    archives: dict[str, list[bytes]] = {}
+    examples: dict[str, list[Example]] = {}
+    for entry in (_LIST_LABELS / f"lists-{split}.tsv").read_text().splitlines():
+        if entry.startswith("#"):
+            continue
+        source, history, runs = entry.split("\t")
+        archive, number = source.split("#")
+        if archive not in archives:
+            archives[archive] = [raw.data for raw in read_mailbox(data / "lists" / f"{archive}.mbox.gz")]
+        zones = [
+            labels(zone)
+            for zone, count in (run.split(":") for run in runs.split())
+            for _ in range(int(count))
+        ]
+        found = archives[archive][int(number) - 1 : int(number)]
+        example = Example.with_zones(
+            parse(found[0]) if found else Mail(), zones, None if history == "-" else int(history)
+        )
+        if len(example.rows) != len(zones):
+            raise UserError(f"Mail {source} in {data / 'lists'} is not the one that was labelled.")
+        examples.setdefault(archive[:2], []).append(example)
+    return examples
+
+
+@cache
+def machine_sent(data: Path, split: str) -> list[Example]:
+    """Bills, bookings, newsletters and the like, of which all above the footer is known to be content.
+
+    A third of the sender domains make the "test" split.
+    """
+    examples = []
+    for record in read_jsonl(data / "categories" / "labelled.jsonl.gz"):
+        held_out = bucket(record["sender_domain"], 3) == 0
+        if record["category"] == "personal" or held_out != (split == "test"):
+            continue
+        mail = parse(base64.b64decode(record["raw_b64"]))
+        bodies = [mail.lines] if mail.html_lines in ([], mail.lines) else [mail.lines, mail.html_lines]
+        for lines in bodies:
+            rows = rows_of(lines)
+            if not rows or any(row.depth or cues.SUBJECT_KEY.match(row.text) for row in rows):
+                continue  # passed on by a person
+            footer = next(
+                (i for i in range(len(rows) // 3, len(rows)) if _FOOTER.search(rows[i].text)), len(rows)
+            )
+            content = max(1, min(footer - 3, len(rows) * 4 // 5))
+            rest = (CONTENT | SIGNATURE | {"closing"}) - OPENING
+            zones = [_MACHINE_CONTENT] * content + [rest] * (len(rows) - content)
+            examples.append(Example.with_zones(replace(mail, lines=lines, html_lines=[]), zones))
+    return examples

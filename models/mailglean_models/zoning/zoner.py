@@ -1,0 +1,139 @@
+"""The zoner as its users see it: mails in, zones and the author's own text out."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from mailglean_models.errors import UserError
+from mailglean_models.mail import Line, Mail
+from mailglean_models.mail.plain_text import split_lines
+from mailglean_models.runtime import in_batches, resolve_device
+from mailglean_models.settings import default_model_dir
+from mailglean_models.weights import load_weights
+from mailglean_models.zoning.authorship import BOILERPLATE_ZONES, Authorship
+from mailglean_models.zoning.layout import Row, rows_of
+from mailglean_models.zoning.network import Tagger, sizes_of
+from mailglean_models.zoning.okapi import LineEncoder, Okapi
+from mailglean_models.zoning.result import PARTS, ZONES, Zoning
+from mailglean_models.zoning.small import SmallNetwork
+
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "small.safetensors"
+# A long mail is read in windows, each with some context on both sides, so memory stays bounded.
+_WINDOW, _CONTEXT = 2000, 100
+_IS_BOILERPLATE = np.array([zone in BOILERPLATE_ZONES for zone in ZONES], np.float32)
+
+
+class Tags(NamedTuple):
+    """What the network says of each row of a mail."""
+
+    zones: list[str]
+    parts: list[str]
+    boilerplate: list[float]
+
+
+class _Window(NamedTuple):
+    mail: int
+    rows: Sequence[Row]
+    kept: slice
+
+
+def trained_weights(name: str, model_dir: Path | None = None) -> Path:
+    """Where `mailglean train zoning` puts a model, and where it is looked for."""
+    return (model_dir or default_model_dir()) / "zoning" / f"{name}.safetensors"
+
+
+class Zoner:
+    """Labels the lines of mails. One instance may serve several threads."""
+
+    def __init__(self, tagger: Tagger, version: str) -> None:
+        self.version = version
+        self._tagger = tagger.eval()
+        self._zone_decoder, self._part_decoder = (head.decoder() for head in tagger.heads())
+
+    @classmethod
+    def load(cls, name: str = "small", device: str = "auto", model_dir: Path | None = None) -> "Zoner":
+        """Load "small" or "okapi". A model trained into `model_dir` comes before the one that ships."""
+        if name not in ("small", "okapi"):
+            raise UserError(f'There is no zoner "{name}". Choose "small" or "okapi".')
+        where, path = resolve_device(device), trained_weights(name, model_dir)
+        if not path.exists():
+            if name == "okapi":
+                raise UserError(
+                    f"The okapi zoner has no weights at {path}. "
+                    "Train it with `mailglean train zoning --model okapi --data DIR`."
+                )
+            path = SHIPPED_WEIGHTS
+        tensors, _, digest = load_weights(path)
+        tagger = SmallNetwork() if name == "small" else Okapi(LineEncoder(where))
+        try:
+            tagger.load_state_dict(tensors)
+        except RuntimeError as error:
+            raise UserError(
+                f"{path} is not a model for the {name} zoner. Delete it, or train it again."
+            ) from error
+        return cls(tagger.to(where), f"{name}-{digest}")
+
+    def zone_text(self, text: str, subject: str = "") -> Zoning:
+        """Zone a plain-text body. The subject helps to tell a forward from a reply."""
+        lines = [Line(line) for line in split_lines(text.removeprefix("\ufeff"))]
+        return self.zone([Mail(subject=subject, lines=lines)])[0]
+
+    def zone(self, mails: Sequence[Mail]) -> list[Zoning]:
+        all_rows = [rows_of(mail.lines, mail.html_lines) for mail in mails]
+        return [
+            _zoning(mail, rows, tags)
+            for mail, rows, tags in zip(mails, all_rows, self.tag(all_rows), strict=True)
+        ]
+
+    def tag(self, mails: Sequence[Sequence[Row]]) -> list[Tags]:
+        """The labels alone, for non-blank lines."""
+        results = [Tags([], [], []) for _ in mails]
+        for batch in _batches(mails):
+            for window, tags in zip(batch, in_batches(batch, self._tag_windows, len(batch)), strict=True):
+                for whole, piece in zip(results[window.mail], tags, strict=True):
+                    whole += piece[window.kept]  # type: ignore[arg-type]
+        return results
+
+    @torch.inference_mode()
+    def _tag_windows(self, windows: Sequence[_Window]) -> list[Tags]:
+        mails = [window.rows for window in windows]
+        sizes = sizes_of(mails)
+        zone_scores, part_scores = (scores.cpu() for scores in self._tagger.score(mails))
+        zones = [ZONES[label] for label in self._zone_decoder.decode(zone_scores.numpy(), sizes).tolist()]
+        parts = [PARTS[label] for label in self._part_decoder.decode(part_scores.numpy(), sizes).tolist()]
+        boilerplate = (zone_scores.softmax(1).numpy() * _IS_BOILERPLATE).sum(1).tolist()
+        ends = sizes.cumsum().tolist()
+        return [
+            Tags(zones[a:b], parts[a:b], boilerplate[a:b]) for a, b in zip([0, *ends], ends, strict=False)
+        ]
+
+
+def _batches(mails: Sequence[Sequence[Row]]) -> Iterator[list[_Window]]:
+    batch: list[_Window] = []
+    size = 0
+    # Mails of like length need the least padding.
+    for index in sorted(range(len(mails)), key=lambda index: len(mails[index])):
+        for start in range(0, len(mails[index]), _WINDOW):
+            lead = min(start, _CONTEXT)
+            rows = mails[index][start - lead : start + _WINDOW + _CONTEXT]
+            batch.append(_Window(index, rows, slice(lead, lead + _WINDOW)))
+            size += len(rows)
+            if size >= _WINDOW:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _zoning(mail: Mail, rows: list[Row], tags: Tags) -> Zoning:
+    zones: list[str | None] = [None] * len(mail.lines)
+    parts = list(zones)
+    if not rows:
+        return Zoning(zones, parts, "", "")
+    for row, zone, part in zip(rows, tags.zones, tags.parts, strict=True):
+        zones[row.number], parts[row.number] = zone, part
+    authorship = Authorship(mail, rows, *tags)
+    return Zoning(zones, parts, authorship.own_text(), authorship.forwarded_text())
