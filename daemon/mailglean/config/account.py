@@ -1,10 +1,20 @@
 """An `[[account]]` table."""
 
-from typing import Literal, Self
+import unicodedata
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from mailglean.config.section import ConfigPath, Section, is_loopback
+from mailglean_models.errors import UserError
+
+
+def folder_name(typed: str) -> str:
+    """One spelling for each folder. INBOX alone ignores case (RFC 3501 section 5.1)."""
+    return "INBOX" if typed.upper() == "INBOX" else unicodedata.normalize("NFC", typed)
+
+
+FolderName = Annotated[str, Field(min_length=1), AfterValidator(folder_name)]
 
 
 class Account(Section):
@@ -16,8 +26,34 @@ class Account(Section):
     user: str
     password_file: ConfigPath | None = None
     password_command: str | list[str] | None = None
-    folders: list[str] = Field(["INBOX"], min_length=1)
+    folders: list[FolderName] = Field(["INBOX"], min_length=1)
     addresses: list[str] = Field(default_factory=list)
+    tags: Literal["auto", "keywords", "gmail", "database"] = "auto"
+    label_folders: dict[str, FolderName] = Field(default_factory=dict)
+    folder_action: Literal["move", "copy"] = "move"
+    poll_seconds: float = Field(60, ge=0.1, le=86400)
+    timeout_seconds: float = Field(60, ge=0.1, le=3600)
+    daily_download_mb: float | None = Field(None, gt=0)
+
+    @field_validator("label_folders")
+    @classmethod
+    def _keyed_by_label(cls, folders: dict[str, str]) -> dict[str, str]:
+        from mailglean.store.labelling import label_name  # slow to import, and seldom needed
+
+        try:
+            return {label_name(label): folder for label, folder in folders.items()}
+        except UserError as error:
+            raise ValueError(str(error)) from None
+
+    @model_validator(mode="after")
+    def _one_meaning_for_each_folder(self) -> Self:
+        mapped = list(self.label_folders.values())
+        if twice := [name for name in mapped if mapped.count(name) > 1 or name == self.folders[0]]:
+            raise ValueError(
+                f'"{twice[0]}" in label_folders is another label\'s folder, or the first of folders:'
+                " give each label a folder of its own"
+            )
+        return self
 
     @model_validator(mode="after")
     def _no_password_in_the_clear(self) -> Self:

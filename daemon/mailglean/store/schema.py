@@ -149,3 +149,77 @@ subjects = Table(
     Column("suggestion", Text),
     Column("model_version", Text, index=True),
 )
+
+# How each IMAP account is doing.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("mode", Text),  # where labels are written: "keywords", "gmail" or "database"
+    Column("mode_reason", Text),
+    Column("backfill_done", Integer),
+    Column("backfill_total", Integer),
+    Column("last_sync_at", UtcTime),
+    Column("last_error", Text),  # empty again once the account works
+    Column("download_day", Text),
+    Column("downloaded_bytes", BigInteger),
+)
+
+# Every UID from `oldest_uid` up to, but without, `next_uid` has been read, except those in `unfetched`.
+imap_folders = Table(
+    "imap_folders",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("folder", Text, primary_key=True),
+    Column("uidvalidity", BigInteger, nullable=False),
+    Column("first_new_uid", BigInteger, nullable=False),  # mail below it was there at first sight
+    Column("oldest_uid", BigInteger, nullable=False),
+    Column("next_uid", BigInteger, nullable=False),
+    Column("unfetched", JSON, nullable=False),
+    Column("modseq", BigInteger, nullable=False),
+    Column("backfill_done", Integer, nullable=False),
+    Column("backfill_total", Integer, nullable=False),
+)
+
+# What the server is known to show on one copy of a mail. Lists of labels are joined by spaces.
+imap_copies = Table(
+    "imap_copies",
+    metadata,
+    Column("location", Integer, ForeignKey("locations.id", ondelete="CASCADE"), primary_key=True),
+    Column("tags", Text),  # empty while a write is unconfirmed
+    Column("labels", Text, nullable=False),  # the owner's labels when they were last written
+    Column("changes", Integer, nullable=False, index=True),  # above 0: to write; -1: refused, to try later
+)
+
+mailbox_requests = Table(
+    "mailbox_requests",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _message(),
+    Column("owner", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("made_at", UtcTime, nullable=False),
+    Column("done_at", UtcTime),
+    Index("mailbox_requests_once", "message", "owner", "action", "folder", unique=True),
+)
+
+# Every write to a mailbox, recorded before it is sent.
+journal = Table(
+    "journal",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run", Text, index=True),  # empty for the moves of an undo
+    Column("made_at", UtcTime, nullable=False),
+    _message(index=True),
+    Column("owner", Text, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("uidvalidity", BigInteger, nullable=False),
+    Column("uid", BigInteger, nullable=False),
+    Column("action", Text, nullable=False),  # "tag", "untag", "flag", "move" or "copy"
+    Column("target", Text, nullable=False),  # the label, or the folder
+    Column("target_uid", BigInteger),  # the lowest UID that the mail can have got there
+    Column("state", Text, nullable=False),  # "unsure", "done", "undoing", "undone" or "left"
+    Column("undone_at", UtcTime),
+    Index("journal_by_state", "state", "owner"),
+)

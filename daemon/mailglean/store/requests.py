@@ -1,0 +1,32 @@
+"""What rules ask of a mailbox. The account's daemon does it once it knows where the mail is."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, select, update
+
+from mailglean.store.labelling import Owned
+from mailglean.store.schema import imap_copies, locations, mailbox_requests, now
+from mailglean.store.statements import insert_new
+
+
+def request(
+    connection: Connection, owned: Owned, action: Literal["flag", "move"], folder: str | None = None
+) -> None:
+    """Ask for a mail to be flagged, or moved to `folder`. Asking the same again does nothing."""
+    row = owned._asdict() | {"action": action, "folder": folder or "", "made_at": now()}
+    insert_new(connection, mailbox_requests, [row])
+    its_copies = imap_copies.c.location.in_(select(locations.c.id).filter_by(**owned._asdict()))
+    connection.execute(update(imap_copies).where(its_copies).values(changes=imap_copies.c.changes + 1))
+
+
+def requests_for(connection: Connection, owner: str, messages: Collection[int]) -> list[Row[Any]]:
+    query = select(mailbox_requests).filter_by(owner=owner).where(mailbox_requests.c.message.in_(messages))
+    return list(connection.execute(query.order_by(mailbox_requests.c.id)))
+
+
+def mark_done(connection: Connection, ids: Collection[int]) -> None:
+    if ids:
+        connection.execute(
+            update(mailbox_requests).where(mailbox_requests.c.id.in_(ids)).values(done_at=now())
+        )
