@@ -1,48 +1,43 @@
 """Opening the database, and its transactions."""
 
 import json
-import os
 import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from mailglean.store import sqlite_files
 from mailglean.store.faults import StoreError, explain
-from mailglean.store.upgrade import is_current, upgrade
+from mailglean.store.upgrade import is_current, require_current, upgrade
 
-_LOCK_WAIT_SECONDS = 30
+_EXAMPLES = "It looks like sqlite:////home/ann/mail.db or postgresql://ann@db.example.org/mail"
+_WRITER_LOCK = int.from_bytes(b"gleaning")  # any number that other programs do not use
 
 
 class Database:
-    """An open store, created or migrated as needed. Safe to share between threads."""
+    """An open store, created or migrated as needed unless `read_only`. Safe to share between threads."""
 
-    def __init__(self, url: str) -> None:
-        try:
-            parsed = make_url(url)
-            is_sqlite = parsed.get_backend_name() == "sqlite"
-            self.engine = create_engine(
-                parsed,
-                hide_parameters=True,  # they are mail content, and errors reach the log
-                json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
-                connect_args={"timeout": _LOCK_WAIT_SECONDS} if is_sqlite else {},
-            )
-        except (ArgumentError, ImportError, ValueError) as error:
-            raise StoreError(
-                f"The database setting is not usable ({error}). It looks like sqlite:////home/ann/mail.db"
-            ) from error
-        self.path = Path(parsed.database) if is_sqlite and parsed.database else None
-        self.name = str(self.path or parsed.render_as_string(hide_password=True))
-        # SQLite has one writer, and its own wait is a sleep-and-retry that can starve a thread.
-        self._writer = threading.RLock() if is_sqlite else nullcontext()
+    def __init__(self, url: str, read_only: bool = False) -> None:
+        parsed = _parse_url(url)
+        is_sqlite = parsed.get_backend_name() == "sqlite"
+        self.path = Path(parsed.database or "").expanduser() if is_sqlite else None
+        self.name = str(self.path or parsed.set(query={}).render_as_string(hide_password=True))
+        self.read_only = read_only
+        self.engine = _engine(parsed, self.path, read_only)
+        # There is one writer at a time, and SQLite's own wait is a sleep-and-retry that can starve a thread.
+        self._writer = threading.RLock()
+        self._finish = weakref.finalize(self, _finish, self.engine, None if read_only else self.path)
         if self.path:
-            _create_private(self.path)
-            event.listen(self.engine, "connect", _prepare_sqlite)
+            (sqlite_files.require if read_only else sqlite_files.create_private)(self.path)
         with self.read() as connection:
+            if read_only:
+                require_current(connection, self.name)
             current = is_current(connection)
         if not current:
             with self.write() as connection:
@@ -50,41 +45,83 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._transaction("BEGIN") as connection:
+        """A transaction that sees the store as it was at its start."""
+        begin = "BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+        with sqlite_files.steady(self.path if self.read_only else None), self._transaction(begin) as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction that commits at the end of the block. Do not nest them."""
+        """A transaction that commits at the end of the block. Writers take turns; do not nest them."""
         # A deferred transaction fails at once, with no wait, if another process wrote since it first read.
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+        begin = "BEGIN IMMEDIATE" if self.path else f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        with self._writer, self._transaction(begin) as connection:
             yield connection
 
+    @contextmanager
+    def outside_transaction(self) -> Iterator[Connection]:
+        """For VACUUM and checkpoints."""
+        with self._explained(), self.engine.connect() as connection:
+            yield connection if self.path else connection.execution_options(isolation_level="AUTOCOMMIT")
+
     def close(self) -> None:
+        self._finish()
         self.engine.dispose()
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        with self._explained(), self.engine.begin() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with self.engine.begin() as connection:
-                if self.path:
-                    connection.exec_driver_sql(sqlite_begin)
-                yield connection
+            yield
         except DBAPIError as error:
-            raise explain(error, self.name) from error
+            raise explain(error.orig, self.name) from error
 
 
-def _create_private(path: Path) -> None:
-    """SQLite would create the file for all to read; its WAL and index files copy the mode set here."""
+def _parse_url(url: str) -> URL:
     try:
-        if not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    except OSError as error:
-        raise StoreError(f"Cannot create the database {path}: {error.strerror}.") from error
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):  # whose text may quote the password
+        raise StoreError(f"The database setting is not a URL. {_EXAMPLES}") from None
+    if parsed.drivername in ("postgresql", "postgres"):
+        return parsed.set(drivername="postgresql+psycopg")
+    is_file = parsed.drivername in ("sqlite", "sqlite+pysqlite") and parsed.database and not parsed.host
+    if parsed.get_backend_name() != "postgresql" and (not is_file or parsed.database == ":memory:"):
+        raise StoreError(f"The database setting names neither an SQLite file nor PostgreSQL. {_EXAMPLES}")
+    return parsed
 
 
-def _prepare_sqlite(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # transactions are begun above, not by the driver's guesswork
-    for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _engine(url: URL, path: Path | None, read_only: bool) -> Engine:
+    options: dict[str, Any]
+    if path and read_only:  # how to open the file depends on whether a daemon has it open just then
+        options = {"creator": partial(sqlite_files.connect_reader, path), "poolclass": NullPool}
+    elif path:
+        options = {"creator": partial(sqlite_files.connect_writer, path), "max_overflow": -1}
+    else:
+        # Compiling a query costs more than running one.
+        settings = f"-c lock_timeout={sqlite_files.LOCK_WAIT_SECONDS}s -c jit=off {url.query.get('options', '')}"
+        arguments = {"options": settings, "connect_timeout": url.query.get("connect_timeout", 10)}
+        options = {"pool_pre_ping": True, "connect_args": arguments | {"client_encoding": "utf8"}}
+    try:
+        return create_engine(
+            url,
+            hide_parameters=True,  # they are mail content, and errors reach the log
+            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+            **options,
+        )
+    except ImportError as error:
+        raise StoreError(
+            f"PostgreSQL needs a driver ({error}). Run: pip install 'mailglean[postgresql]'"
+        ) from error
+    except ArgumentError as error:
+        raise StoreError(f"The database setting is not usable ({error}). {_EXAMPLES}") from error
+
+
+def _finish(engine: Engine, written: Path | None) -> None:
+    engine.dispose()
+    if written:
+        sqlite_files.leave_readable(written)

@@ -1,18 +1,24 @@
 """Database errors, as a cause and a fix."""
 
-from sqlalchemy.exc import DBAPIError
-
 from mailglean_models.errors import UserError
 
-_RESTORE = "Stop mailglean and copy a backup over it, or move it away to start afresh."
+_FULL = "cannot grow: the disk is full. Free some space; what is stored is intact."
+_LOCKED = "is locked by another program. Close that program, or end its transaction."
+_RESTORE = "Stop mailglean, then run `mailglean restore BACKUP`, or move the file away to start afresh."
 _ADVICE = {
-    "SQLITE_FULL": "cannot grow: the disk is full. Free some space; what is stored is intact.",
+    "SQLITE_FULL": _FULL,
     "SQLITE_IOERR": "cannot be written or read: the disk is full or failing. Check both.",
-    "SQLITE_BUSY": "is locked by another program. Close that program, or end its transaction.",
+    "SQLITE_BUSY": _LOCKED,
     "SQLITE_READONLY": "is read-only for this user. Check the owner and mode of the file and its folder.",
     "SQLITE_CANTOPEN": "cannot be opened. Check that it is a file, and its owner and mode and its folder's.",
     "SQLITE_CORRUPT": f"is corrupt. {_RESTORE}",
     "SQLITE_NOTADB": f"is corrupt, or is not a database. {_RESTORE}",
+    # PostgreSQL's codes, from appendix A of its manual.
+    "53100": _FULL,
+    "55P03": _LOCKED,
+    "25006": "is read-only. Point the database setting at the primary server.",
+    "42501": "refuses this role. Make it the database's owner, or grant it what it needs.",
+    "XX001": "is corrupt. Restore a backup into a new database with `mailglean restore BACKUP`.",
 }
 
 
@@ -20,8 +26,22 @@ class StoreError(UserError):
     """The database cannot do its job now. Nothing of the failed transaction was stored."""
 
 
-def explain(error: DBAPIError, database: str) -> StoreError:
-    code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
+class NoDatabase(StoreError):
+    def __init__(self, database: str) -> None:
+        super().__init__(
+            f"No mail is stored yet: there is no database at {database}."
+            " `mailglean run` or `mailglean import` creates it."
+        )
+
+
+def explain(error: BaseException | None, database: str) -> StoreError:
+    """From the driver's own exception."""
+    sqlite_code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+    code = sqlite_code or getattr(error, "sqlstate", None)
     # Only the first line: PostgreSQL's later ones quote the row.
-    advice = _ADVICE.get(code) or "failed: " + str(error.orig).partition("\n")[0]
+    cause = str(error).partition("\n")[0]
+    if not code and type(error).__name__ in ("OperationalError", "ConnectionTimeout"):
+        advice = f"cannot be reached ({cause}). Check that its server runs, and the database setting."
+    else:
+        advice = _ADVICE.get(code or "", f"failed: {cause}")
     return StoreError(f"The database {database} {advice}")

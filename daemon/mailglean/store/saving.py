@@ -7,10 +7,12 @@ from sqlalchemy import Connection, select
 
 from mailglean.store.places import Place
 from mailglean.store.schema import analyses, fields, locations, messages, now, subjects, zones
+from mailglean.store.search_index import index_mails
 from mailglean.store.statements import dialect_insert, insert_new
 from mailglean_models.result import Analysis, ZonedLine
 
-MESSAGE_COLUMNS = [column.name for column in messages.c if column.name not in ("id", "stored_at")]
+_BOOKKEEPING = ("id", "stored_at", "unix_time", "sort_key")
+MESSAGE_COLUMNS = [column.name for column in messages.c if column.name not in _BOOKKEEPING]
 ANALYSIS_COLUMNS = [column.name for column in analyses.c if column.name != "message"]
 
 
@@ -22,10 +24,15 @@ def ids_of(connection: Connection, fingerprints: Iterable[str]) -> dict[str, int
 
 def save_results(connection: Connection, results: Sequence[Analysis]) -> dict[str, int]:
     """Store the mails that are new, and return the row id of each of those by fingerprint."""
-    distinct = {result.fingerprint: result for result in results}
+    # Looking first keeps PostgreSQL from using up an id on each mail that it has.
+    stored, at = ids_of(connection, (result.fingerprint for result in results)), now()
+    distinct = {result.fingerprint: result for result in results if result.fingerprint not in stored}
     if not distinct:
         return {}
-    rows = [_columns(result, MESSAGE_COLUMNS) | {"stored_at": now()} for result in distinct.values()]
+    rows = [
+        _columns(result, MESSAGE_COLUMNS) | {"stored_at": at, "unix_time": int((result.date or at).timestamp())}
+        for result in distinct.values()
+    ]
     insert = dialect_insert(connection, messages).on_conflict_do_nothing()
     inserted = connection.execute(insert.returning(messages.c.fingerprint, messages.c.id), rows)
     new = {row.fingerprint: row.id for row in inserted}
@@ -46,6 +53,7 @@ def save_findings(connection: Connection, results: Mapping[int, Analysis]) -> No
         if not r.error
     ]
     insert_new(connection, subjects, subject_rows)
+    index_mails(connection, results)
 
 
 def save_places(connection: Connection, copies: Iterable[tuple[int, Place]]) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Computed,
     DateTime,
     Dialect,
     Float,
@@ -22,6 +23,7 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+KEYS_A_SECOND = 2**25  # of `messages.sort_key`; the year 9000 still fits in 63 bits
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -52,7 +54,7 @@ messages = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("fingerprint", Text, nullable=False, unique=True),
-    Column("message_id", Text, index=True),
+    Column("message_id", Text),
     Column("subject", Text, nullable=False),
     Column("sender_name", Text, nullable=False),
     Column("sender", Text, nullable=False),
@@ -63,7 +65,33 @@ messages = Table(
     Column("notice", Text),
     Column("error", Text),
     Column("stored_at", UtcTime, nullable=False),
+    Column("unix_time", BigInteger, nullable=False),  # of `date`, or else of `stored_at`
+    # Unique, and in the order of time. As the search index's key, it makes "newest first" cost nothing.
+    Column(
+        "sort_key",
+        BigInteger,
+        Computed(f"unix_time * {KEYS_A_SECOND} + (id & {KEYS_A_SECOND - 1})", persisted=True),
+    ),
+    Index("messages_in_order", "sort_key", unique=True),
+    Index("messages_by_message_id", "message_id", postgresql_using="hash"),  # a B-tree limits its length
     sqlite_autoincrement=True,  # an erased mail's id never comes to mean another
+)
+
+# Mail erased by `mailglean forget`, for one owner or, where `owner` is "", for all.
+forgotten = Table(
+    "forgotten",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("owner", Text, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Mail whose body text was erased, some time after it left the watched folders.
+erased_texts = Table(
+    "erased_texts",
+    metadata,
+    _message(primary_key=True),
+    Column("erased_at", UtcTime, nullable=False),
 )
 
 # What the models made of a mail, whoever owns it. Apart from `messages`, which searches scan.
@@ -108,6 +136,7 @@ labels = Table(
     Column("origin", Text, nullable=False),
     Column("model_version", Text),
     Index("labels_by_name", "label", "message"),
+    sqlite_with_rowid=False,
 )
 
 corrections = Table(
@@ -139,6 +168,7 @@ fields = Table(
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
     Index("fields_by_value", "name", "value"),
+    sqlite_with_rowid=False,
 )
 
 # A row with no suggestion yet is waiting for one.

@@ -1,10 +1,17 @@
 """The few statements that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Table
+
+BATCH = 500  # keys in one statement
+T = TypeVar("T")
+
+
+def batches(keys: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
 
 
 def dialect_insert(connection: Connection, table: Table) -> Any:

@@ -1,0 +1,57 @@
+"""Reading a mailglean store from Python. It loads no model and never writes.
+
+with Mailglean() as mail:
+    for bill in mail.query("label:bill due:>=today"):
+        print(bill.result.subject, bill.result.fields.get("amount"))
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from mailglean import query
+from mailglean.config import load_config
+from mailglean.query import Found, QueryError
+from mailglean.store import Database
+from mailglean.store.faults import NoDatabase, StoreError
+from mailglean_models.result import Analysis, ZonedLine
+
+__all__ = ["Analysis", "Found", "Mailglean", "NoDatabase", "QueryError", "StoreError", "ZonedLine"]
+
+
+class Mailglean:
+    """The store that `config` names (by default the usual configuration), or the one at a `database` URL."""
+
+    def __init__(self, config: Path | str | None = None, *, database: str | None = None) -> None:
+        settings = load_config(Path(config) if config else None)
+        self._owner_of = settings.owner_of
+        self.database = Database(database or settings.database_url, read_only=True)
+
+    def query(
+        self, expression: str = "", limit: int | None = None, offset: int = 0, *, with_lines: bool = True
+    ) -> Iterator[Found]:
+        """The matching mails, newest first. A mistake in `expression` raises `QueryError` at once."""
+        parsed = query.parse(expression, self._owner_of)
+
+        def found() -> Iterator[Found]:
+            with self.database.read() as connection:
+                yield from query.find(connection, parsed, limit, offset, with_lines)
+
+        return found()
+
+    def count(self, expression: str = "") -> int:
+        with self.database.read() as connection:
+            return query.count(connection, query.parse(expression, self._owner_of))
+
+    def get(self, id_: int | str) -> Found | None:
+        """The mail with this id or Message-ID."""
+        return next(iter(list(self.query(f"id:{query.quote(str(id_))}", 1))), None)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,121 @@
+"""An `Expression` as an SQL condition on a row of `messages` and one of its `locations`."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from typing import Any
+
+from sqlalchemy import ColumnElement, Double, Table, and_, case, cast, exists, false, func, or_, select, true
+
+from mailglean.query.fulltext import is_searchable, search_condition
+from mailglean.query.ranges import amount_limits, day_limits
+from mailglean.query.terms import DATE_FIELDS
+from mailglean.query.tree import And, Expression, Not, Or, Term, Words, leaves, uses
+from mailglean.store.schema import KEYS_A_SECOND, corrections, fields, labels, locations, messages
+from mailglean.store.search_index import search
+from mailglean_models.result import FIELDS
+
+Condition = ColumnElement[bool]
+
+# The location being tried, and so the owner. Plain `locations` is free for subqueries.
+copy = locations.alias("copy")
+
+
+def depends_on_owner(expression: Expression) -> bool:
+    return uses(expression, "label", "account", "recipient", "folder", "is", "has")
+
+
+@dataclass(frozen=True)
+class Conditions:
+    dialect: str
+    few_mails: bool = False  # then ask the search index about each, rather than for all that it has
+
+    def of(self, expression: Expression) -> Condition:
+        if is_searchable(expression):
+            return self._searched(expression)
+        if isinstance(expression, Not):
+            return ~self.of(expression.child)
+        if isinstance(expression, And):
+            return and_(true(), *map(self.of, expression.children))
+        if isinstance(expression, Or):
+            return or_(*map(self.of, expression.children))
+        assert isinstance(expression, Term)
+        return _term(expression)
+
+    def _searched(self, expression: Expression) -> Condition:
+        found = select(search.c.rowid).where(search_condition(expression, self.dialect))
+        # FTS5 gathers every word with a prefix anew for each question.
+        has_prefix = any(isinstance(leaf, Words) and leaf.is_prefix for leaf in leaves(expression))
+        if self.dialect != "sqlite" or (self.few_mails and not has_prefix):
+            return found.where(search.c.rowid == messages.c.sort_key).correlate(messages).exists()
+        return messages.c.sort_key.in_(found.correlate(None))
+
+
+def rows_wanted(term: Term) -> tuple[Table, Condition] | None:
+    """The table that `term` looks in, and the rows it wants there, if an index leads to those."""
+    key, value = term.key, term.value
+    if key == "label":
+        return labels, labels.c.label == value
+    if key in ("account", "recipient", "held_by"):
+        return locations, locations.c.owner == value
+    if key == "has":
+        return (labels, true()) if value == "label" else (fields, fields.c.name == value)
+    if key in FIELDS:
+        return fields, and_(fields.c.name == key, *_field_limits(key, value))
+    if (key, value) == ("is", "corrected"):
+        return corrections, true()
+    return None
+
+
+def sent_within(typed: str, sort_key: ColumnElement[Any]) -> Condition:
+    return and_(*(compare(sort_key, _first_key(day)) for compare, day in day_limits(typed, False)))
+
+
+def _first_key(day: date) -> int:
+    """The lowest sort key of a day of the local calendar."""
+    return int(datetime.combine(day, time()).timestamp()) * KEYS_A_SECOND
+
+
+def _term(term: Term) -> Condition:
+    key, value = term.key, term.value
+    if key in ("account", "recipient"):
+        return copy.c.owner == value
+    if wanted := rows_wanted(term):
+        return _has_row(*wanted, of_owner=wanted[0] in (labels, corrections))
+    if key == "folder":
+        name = func.lower(locations.c.folder) == func.lower(value)
+        return _has_row(locations, and_(name, locations.c.gone_at.is_(None)), of_owner=True)
+    if (key, value) == ("is", "gone"):
+        return ~_has_row(locations, locations.c.gone_at.is_(None), of_owner=True)
+    if (key, value) == ("is", "failed"):
+        return messages.c.error.is_not(None)
+    if key == "date":
+        return sent_within(value, messages.c.sort_key)
+    if key == "id":
+        return _identified(value)
+    # NOT must find the mails where these are NULL.
+    if key == "category":
+        return and_(messages.c.category.is_not(None), messages.c.category == value)
+    assert key == "lang"
+    return and_(messages.c.language.is_not(None), messages.c.language == value.lower().partition("-")[0])
+
+
+def _has_row(table: Table, wanted: Condition, of_owner: bool) -> Condition:
+    owned = table.c.owner == copy.c.owner if of_owner else true()
+    return exists().where(table.c.message == messages.c.id, owned, wanted).correlate_except(table)
+
+
+def _field_limits(name: str, typed: str) -> list[Condition]:
+    if name == "amount":
+        # PostgreSQL may try the cast before it has looked at the name.
+        amount = case((fields.c.name == name, cast(fields.c.value, Double)))
+        return [compare(amount, number) for compare, number in amount_limits(typed)]
+    if name in DATE_FIELDS:
+        return [compare(fields.c.value, day.isoformat()) for compare, day in day_limits(typed, True)]
+    return [func.lower(fields.c.value) == func.lower(typed)]
+
+
+def _identified(typed: str) -> Condition:
+    if typed.isascii() and typed.isdigit():
+        return messages.c.id == int(typed) if len(typed) < 11 and int(typed) < 2**31 else false()
+    bare = typed.strip("<>")
+    return and_(messages.c.message_id.is_not(None), messages.c.message_id.in_([bare, f"<{bare}>"]))

@@ -1,0 +1,153 @@
+"""From what the user typed to an `Expression`."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from mailglean.query.terms import OwnerOf, key_name, term
+from mailglean.query.tree import And, Expression, Not, Or
+from mailglean_models.errors import UserError
+
+# Well inside what SQLite's own parsers take.
+MAX_LENGTH = 4000
+MAX_TERMS = 100
+MAX_DEPTH = 8
+
+_QUOTES = '"“”„'  # phones and word processors curl them
+_TOKEN = re.compile(
+    rf"""(?P<open>\() | (?P<close>\)) | (?P<minus>-(?=[^\s)]))
+    | (?P<key>[A-Za-z][A-Za-z_-]*:)
+    | (?P<phrase>[{_QUOTES}](?:[^{_QUOTES}]|"")*[{_QUOTES}]\*?) | (?P<unclosed>[{_QUOTES}].*)
+    | (?P<word>[^\s(){_QUOTES}]+)""",
+    re.VERBOSE | re.DOTALL,
+)
+_VALUE = re.compile(rf"(?P<word>[^\s(){_QUOTES}]+)")
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+
+
+class QueryError(UserError):
+    """A mistake in a query. `start` and `end` say where; the message points there."""
+
+    def __init__(self, reason: str, text: str, start: int, end: int) -> None:
+        self.reason, self.text, self.start, self.end = reason, text, start, end
+        line = re.sub(r"\s", " ", _NOT_TEXT.sub("?", text))
+        before, fault = line[max(0, start - 60) : start], line[start:end][:60]
+        shown = before + line[start : start + 80]
+        super().__init__(f"{reason}\n  {shown}\n  {' ' * _width(before)}{'^' * max(1, _width(fault))}")
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+    end: int
+
+
+def parse(text: str, owner_of: OwnerOf = str.lower) -> Expression:
+    """Check and parse a query. Give `Config.owner_of`, so that `to:` knows each account's addresses."""
+    if len(text) > MAX_LENGTH:
+        raise QueryError(f"A query is at most {MAX_LENGTH} characters long.", text, MAX_LENGTH, len(text))
+    if stray := _NOT_TEXT.search(text):
+        raise QueryError("This character is not text.", text, *stray.span())
+    return _Parser(text.replace("\ufeff", " "), owner_of).whole()
+
+
+def quote(value: str) -> str:
+    """`value` as one value of a query, whatever is in it."""
+    return '"' + re.sub(f"[{_QUOTES}]", '""', value) + '"'
+
+
+def _tokens(text: str) -> Iterator[_Token]:
+    position, after_key = 0, False
+    while found := (after_key and _VALUE.match(text, position)) or _TOKEN.search(text, position):
+        kind = found.lastgroup or ""
+        if kind == "word" and not after_key and found[0].upper() in ("AND", "OR", "NOT"):
+            kind = found[0].upper()
+        yield _Token("NOT" if kind == "minus" else kind, found[0], *found.span())
+        position, after_key = found.end(), kind == "key"
+    yield _Token("end", "", len(text), len(text))
+
+
+class _Parser:
+    """OR binds loosest, then AND (which may be left out), then NOT. `key` is that of `key:(...)`."""
+
+    def __init__(self, text: str, owner_of: OwnerOf) -> None:
+        self.text = text
+        self.owner_of = owner_of
+        self.waiting = list(_tokens(text))[::-1]
+        self.terms = 0
+
+    def whole(self) -> Expression:
+        if self._take("end") or self.text.strip() == "*":
+            return And(())
+        expression = self._either(None, 0)
+        if not self._take("end"):
+            raise self._error("This bracket closes nothing.", self.waiting[-1])
+        return expression
+
+    def _either(self, key: str | None, depth: int) -> Expression:
+        children = [self._all(key, depth)]
+        while self._take("OR"):
+            children.append(self._all(key, depth))
+        return Or(tuple(children)) if children[1:] else children[0]
+
+    def _all(self, key: str | None, depth: int) -> Expression:
+        children = [self._negated(key, depth)]
+        while self.waiting[-1].kind not in ("OR", "close", "end"):
+            self._take("AND")
+            children.append(self._negated(key, depth))
+        return And(tuple(children)) if children[1:] else children[0]
+
+    def _negated(self, key: str | None, depth: int) -> Expression:
+        negated = False
+        while self._take("NOT"):
+            negated = not negated
+        if keyed := self._take("key"):
+            with self._pointing_at(keyed):
+                key = key_name(keyed.text[:-1])
+            if self.waiting[-1].start != keyed.end or self.waiting[-1].kind in ("close", "end"):
+                raise self._error(f"{keyed.text} needs a value, with no space before it.", keyed)
+        expression = self._value(key, depth)
+        return Not(expression) if negated else expression
+
+    def _value(self, key: str | None, depth: int) -> Expression:
+        token = self.waiting.pop()
+        if token.kind == "open":
+            if depth == MAX_DEPTH:
+                raise self._error(f"Brackets nest at most {MAX_DEPTH} deep.", token)
+            expression = self._either(key, depth + 1)
+            if not self._take("close"):
+                raise self._error("This bracket is never closed.", token)
+            return expression
+        if token.kind == "unclosed":
+            raise self._error("This quotation mark is never closed.", token)
+        if token.kind not in ("word", "phrase"):
+            hint = f' To search for the word, write "{token.text}".' if token.text.isalpha() else ""
+            raise self._error(f"A word or a key:value is missing here.{hint}", token)
+        self.terms += 1
+        if self.terms > MAX_TERMS:
+            raise self._error(f"A query has at most {MAX_TERMS} terms.", token)
+        value = token.text.removesuffix("*")
+        if token.kind == "phrase":
+            value = value[1:-1].replace('""', '"')
+        with self._pointing_at(token):
+            return term(key, value, token.text.endswith("*"), self.owner_of)
+
+    def _take(self, kind: str) -> _Token | None:
+        return self.waiting.pop() if self.waiting[-1].kind == kind else None
+
+    def _error(self, reason: str, token: _Token) -> QueryError:
+        return QueryError(reason, self.text, token.start, token.end)
+
+    @contextmanager
+    def _pointing_at(self, token: _Token) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, UserError) as error:
+            raise self._error(str(error), token) from None

@@ -1,0 +1,70 @@
+"""Choosing where a search starts, so that its first page is quick however much mail there is."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, select, union_all
+
+from mailglean.query.conditions import Condition, Conditions, copy, depends_on_owner, rows_wanted, sent_within
+from mailglean.query.fulltext import is_searchable, search_condition
+from mailglean.query.tree import And, Expression, Not, Or, Term, conjuncts
+from mailglean.store.schema import messages
+from mailglean.store.search_index import search
+
+# Up to this many mails are fetched and sorted. With more, a walk from the newest mail soon fills a page.
+SORTABLE = 5000
+_FEW = 500
+
+
+def newest_first(connection: Connection, expression: Expression) -> Select[Any]:
+    """The ids of the mails that match for at least one owner."""
+    dialect, parts = connection.dialect.name, conjuncts(expression)
+    query, order, few = select(messages.c.id), messages.c.sort_key.expression, False
+    if dialect == "sqlite":  # PostgreSQL keeps statistics, and chooses for itself
+        words = And(tuple(p for p in parts if is_searchable(p.child if isinstance(p, Not) else p)))
+        size, rarest = _rarest(connection, [part for part in parts if part not in words.children])
+        few = size <= _FEW
+        if is_searchable(words) and not few:
+            # The index gives its rows in the order of their dates. "+ 0" makes SQLite start from it.
+            order = search.c.rowid
+            query = query.join_from(search, messages, messages.c.sort_key == order + 0)
+            dates = [part for part in parts if isinstance(part, Term) and part.key == "date"]
+            query = query.where(search_condition(words, dialect), *(sent_within(d.value, order) for d in dates))
+            parts = [part for part in parts if part not in words.children]
+        elif rarest is not None:
+            query = query.where(messages.c.id.in_(rarest))
+    conditions = Conditions(dialect, few)
+    of_mail = (conditions.of(part) for part in parts if not depends_on_owner(part))
+    owned = exists().where(copy.c.message == messages.c.id, owner_condition(conditions, expression))
+    return query.where(*of_mail, owned.correlate(messages)).order_by(order.desc())
+
+
+def owner_condition(conditions: Conditions, expression: Expression) -> Condition:
+    """Which owners match, given that the mail does."""
+    return conditions.of(And(tuple(filter(depends_on_owner, conjuncts(expression)))))
+
+
+def _rarest(connection: Connection, parts: list[Expression]) -> tuple[int, Select[Any] | None]:
+    size, rarest = SORTABLE + 1, None
+    for part in parts:
+        if (ids := _candidates(part)) is not None:
+            found = connection.scalar(select(func.count()).select_from(ids.limit(size).subquery())) or 0
+            if found < size:
+                size, rarest = found, ids
+    return size, rarest
+
+
+def _candidates(expression: Expression) -> Select[Any] | None:
+    """Ids from an index, among which are all that match."""
+    if is_searchable(expression):
+        on: ColumnElement[bool] = messages.c.sort_key == search.c.rowid + 0
+        found = select(messages.c.id).join_from(search, messages, on)
+        return found.where(search_condition(expression, "sqlite")).correlate(None)
+    if isinstance(expression, Term) and (wanted := rows_wanted(expression)):
+        return select(wanted[0].c.message).where(wanted[1]).correlate(None)
+    if isinstance(expression, And | Or):
+        known = [ids for child in expression.children if (ids := _candidates(child)) is not None]
+        if isinstance(expression, And):
+            return known[0] if known else None
+        if len(known) == len(expression.children):
+            return select(union_all(*known).subquery())
+    return None

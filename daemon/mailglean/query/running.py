@@ -1,0 +1,93 @@
+"""Running a query. It is tried for each owner of each mail, and a mail is found once."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from mailglean.query.conditions import Conditions, copy
+from mailglean.query.parser import parse
+from mailglean.query.planning import newest_first, owner_condition
+from mailglean.query.tree import Expression
+from mailglean.store.labelling import Owned, labels_of
+from mailglean.store.loading import load_results
+from mailglean.store.places import Place
+from mailglean.store.schema import messages
+from mailglean.store.statements import BATCH, batches
+from mailglean_models.result import Analysis
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A mail as one matching owner has it: `result.labels` are that owner's."""
+
+    id: int
+    owner: str
+    source: str
+    is_gone: bool  # from all of this owner's watched folders
+    result: Analysis
+
+    def to_json(self) -> dict[str, Any]:
+        return self.result.to_json(self.source)
+
+
+def find(
+    connection: Connection,
+    expression: Expression | str,
+    limit: int | None = None,
+    offset: int = 0,
+    with_lines: bool = True,
+) -> Iterator[Found]:
+    """The matching mails, newest first, loaded as they are asked for."""
+    expression = _parsed(expression)
+    query = newest_first(connection, expression).limit(limit).offset(offset or None)
+    owners = owner_condition(Conditions(connection.dialect.name, few_mails=True), expression)
+    with connection.execute(query.execution_options(yield_per=BATCH)) as rows:
+        for ids in rows.scalars().partitions():
+            yield from _load(connection, ids, _copies(connection, ids, owners), with_lines)
+
+
+def count(connection: Connection, expression: Expression | str, at_most: int | None = None) -> int:
+    """How many mails match. Counting stops at `at_most`, which keeps it quick."""
+    ids = newest_first(connection, _parsed(expression)).order_by(None).limit(at_most)
+    return connection.scalar(select(func.count()).select_from(ids.subquery())) or 0
+
+
+def matching(
+    connection: Connection, expression: Expression | str, among: Collection[Owned] | None = None
+) -> set[Owned]:
+    """Those of `among`, or of all stored mail, that match. It sees the transaction's own writes."""
+    expression = _parsed(expression)
+    conditions = Conditions(connection.dialect.name, few_mails=True)
+    if among is None:
+        ids = connection.scalars(newest_first(connection, expression)).all()
+        condition = owner_condition(conditions, expression)
+    else:
+        ids, condition = sorted({mail.message for mail in among}), conditions.of(expression)
+    found = {Owned(r.message, r.owner) for some in batches(ids) for r in _copies(connection, some, condition)}
+    return found if among is None else found.intersection(among)
+
+
+def _parsed(expression: Expression | str) -> Expression:
+    return parse(expression) if isinstance(expression, str) else expression
+
+
+def _copies(connection: Connection, ids: Sequence[int], condition: Any) -> Sequence[Row[Any]]:
+    query = select(copy).join_from(messages, copy, copy.c.message == messages.c.id)
+    return connection.execute(query.where(messages.c.id.in_(ids), condition)).all()
+
+
+def _load(
+    connection: Connection, ids: Sequence[int], copies: Sequence[Row[Any]], with_lines: bool
+) -> Iterator[Found]:
+    # The best copy comes last: one that is still there, in a mailbox, and was seen first.
+    ranked = sorted(copies, key=lambda row: (row.gone_at is None, row.via == "imap", -row.id))
+    best = {row.message: row for row in ranked}
+    results = load_results(connection, ids, with_lines)
+    labels = labels_of(connection, (Owned(row.message, row.owner) for row in best.values()))
+    for id_ in ids:
+        row = best[id_]
+        source = Place(row.owner, row.via, row.folder, row.uidvalidity, row.uid).source
+        result = replace(results[id_], labels=labels[Owned(id_, row.owner)])
+        yield Found(id_, row.owner, source, row.gone_at is not None, result)

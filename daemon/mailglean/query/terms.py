@@ -1,0 +1,84 @@
+"""What each `key:value` of a query means."""
+
+import difflib
+import re
+from collections.abc import Callable, Collection
+
+from mailglean.query.ranges import amount_limits, day_limits
+from mailglean.query.tree import And, Expression, Not, Or, Term, Words
+from mailglean.store.labelling import label_name
+from mailglean.store.search_index import BODY_COLUMNS, TEXT_COLUMNS
+from mailglean.store.words import address_word, words
+from mailglean_models.result import CATEGORIES, FIELDS
+
+OwnerOf = Callable[[str], str]
+
+DATE_FIELDS = ("due", "check_in", "check_out", "starts")
+_SEARCHED = {
+    **{name: (name,) for name in ("subject", "own", "signature", "quoted", "code", "location")},
+    "body": BODY_COLUMNS,
+    "from": ("sender",),
+    "to": ("recipients",),
+}
+CHOICES: dict[str, Collection[str]] = {
+    "category": CATEGORIES,
+    "has": (*FIELDS, "label"),
+    "is": ("gone", "corrected", "failed"),
+}
+KEYS = sorted(
+    {*_SEARCHED, *CHOICES, *FIELDS, "label", "account", "folder", "lang", "id", "date", "after", "before"}
+)
+_SYNONYMS = {"tag": "label", "language": "lang", "quote": "quoted", "quotation": "quoted", "cc": "to"}
+
+
+def key_name(typed: str) -> str:
+    key = typed.lower().replace("-", "_")
+    key = _SYNONYMS.get(key, key)
+    if key not in KEYS:
+        close = difflib.get_close_matches(key, KEYS, 1)
+        hint = f"Did you mean {close[0]}:?" if close else f"The keys are {', '.join(KEYS)}."
+        raise ValueError(f"{typed}: is not a key. {hint} To search for text with a colon, put it in quotes.")
+    return key
+
+
+def term(key: str | None, value: str, is_prefix: bool, owner_of: OwnerOf) -> Expression:
+    """Raises `ValueError` or `UserError`, with the fix."""
+    if key in ("from", "to") and not is_prefix and re.fullmatch(r"<?[^\s@<>]*@[^\s@<>.]+\.[^\s@<>]+>?", value):
+        return _address(key, value.strip("<>"), owner_of)
+    if key is None or key in _SEARCHED:
+        if not (found := words(value)):
+            raise ValueError("There is no letter or digit here to search for.")
+        return Words(tuple(found), _SEARCHED[key] if key else TEXT_COLUMNS, is_prefix)
+    if is_prefix:
+        raise ValueError(f"{key}: takes a whole value, with no *.")
+    if key == "account":
+        return Or(tuple(Term(key, name) for name in dict.fromkeys((value, value.lower(), owner_of(value)))))
+    if key in ("after", "before"):
+        key, value = "date", (">=" if key == "after" else "<") + value
+    return Term(key, _checked(key, value))
+
+
+def _address(key: str, address: str, owner_of: OwnerOf) -> Expression:
+    in_header = Words((address_word(key, address),), ("addresses",))
+    if key == "from" or address.startswith("@"):
+        return in_header
+    # Where the recipient has a copy, theirs is the one that matches, and nobody else's shows.
+    owners = dict.fromkeys((address.lower(), owner_of(address)))
+    nobody_holds = (Not(Term("held_by", owner)) for owner in owners)
+    return Or((*(Term("recipient", owner) for owner in owners), And((in_header, *nobody_holds))))
+
+
+def _checked(key: str, value: str) -> str:
+    if key == "label":
+        return label_name(value)
+    if key in CHOICES:
+        value = value.lower().replace("-", "_")
+        if value not in CHOICES[key]:
+            raise ValueError(f"{key}: takes one of {', '.join(CHOICES[key])}.")
+    elif key == "lang" and not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z]+)?", value):
+        raise ValueError("lang: takes a language's code, such as en, de or zh.")
+    elif key == "amount":
+        amount_limits(value)
+    elif key == "date" or key in DATE_FIELDS:
+        day_limits(value, key != "date")
+    return value

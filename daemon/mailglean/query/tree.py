@@ -1,0 +1,62 @@
+"""A parsed query."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Words:
+    """Words that follow each other in one of the search index's `columns`."""
+
+    words: tuple[str, ...]
+    columns: tuple[str, ...]
+    is_prefix: bool = False
+
+
+@dataclass(frozen=True)
+class Term:
+    """`key:value`, checked. Dates stay as typed, so that `today` in a rule moves with the calendar."""
+
+    key: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Not:
+    child: "Expression"
+
+
+@dataclass(frozen=True)
+class And:
+    """With no children, it matches every mail."""
+
+    children: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    children: tuple["Expression", ...]
+
+
+Expression = Words | Term | Not | And | Or
+
+
+def leaves(expression: Expression) -> Iterator[Words | Term]:
+    if isinstance(expression, Not):
+        yield from leaves(expression.child)
+    elif isinstance(expression, And | Or):
+        for child in expression.children:
+            yield from leaves(child)
+    else:
+        yield expression
+
+
+def uses(expression: Expression, *keys: str) -> bool:
+    return any(isinstance(leaf, Term) and leaf.key in keys for leaf in leaves(expression))
+
+
+def conjuncts(expression: Expression) -> list[Expression]:
+    """The parts that must all hold."""
+    if isinstance(expression, And):
+        return [part for child in expression.children for part in conjuncts(child)]
+    return [expression]

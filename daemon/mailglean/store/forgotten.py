@@ -1,0 +1,29 @@
+"""Mail that `mailglean forget` erased, and that must not be stored again."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from mailglean.store.places import Place
+from mailglean.store.schema import forgotten
+from mailglean_models.result import Analysis
+
+EVERYONE = ""
+
+
+def places_to_keep(
+    connection: Connection, results: Sequence[Analysis], places: Sequence[Sequence[Place]]
+) -> list[Sequence[Place] | None]:
+    """Each mail's places, less those of owners who forgot it. None for a mail that is not to be stored."""
+    query = select(forgotten).where(forgotten.c.fingerprint.in_({result.fingerprint for result in results}))
+    owners: dict[str, set[str]] = {}
+    for row in connection.execute(query):
+        owners.setdefault(row.fingerprint, set()).add(row.owner)
+    return [
+        _without(its_places, owners[result.fingerprint]) if result.fingerprint in owners else its_places
+        for result, its_places in zip(results, places, strict=True)
+    ]
+
+
+def _without(places: Sequence[Place], owners: set[str]) -> Sequence[Place] | None:
+    return None if EVERYONE in owners else [place for place in places if place.owner not in owners] or None
