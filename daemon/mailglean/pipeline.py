@@ -1,7 +1,7 @@
 """From raw messages to stored rows: the one path that every source takes."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -40,6 +40,7 @@ class Pipeline:
         self.config = config
         self.database = database
         self.workers = workers
+        self.on_new_mail: list[Callable[[], object]] = []  # called in the thread that stored it
 
     def ingest(self, arrivals: Sequence[Arrival]) -> list[Filed]:
         return self.store(self.analyze([data for data, _ in arrivals]), [places for _, places in arrivals])
@@ -69,6 +70,9 @@ class Pipeline:
         for mail in filed:
             if mail.is_new and mail.result.error:
                 log.warning("Mail %d is stored without labels: %s", mail.message, mail.result.error)
+        if any(mail.is_new for mail in filed):
+            for listener in self.on_new_mail:
+                listener()
         return filed
 
     def _place(self, connection: Connection, filed: list[Filed], places: Sequence[Sequence[Place]]) -> None:

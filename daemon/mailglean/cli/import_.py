@@ -12,6 +12,7 @@ from mailglean.cli.app import ConfigOption, app
 def import_(
     paths: PathsArgument,
     account: Annotated[str, typer.Option(help="The owner of this mail.")] = "local",
+    subjects: Annotated[bool, typer.Option(help="Suggest subjects now, or leave that to the daemon.")] = True,
     config: ConfigOption = None,
 ) -> None:
     """Analyse mail files into the store. Mail that is there already is not stored again."""
@@ -24,6 +25,7 @@ def import_(
     from mailglean.sources.files import MailFiles, overlapped
     from mailglean.store import Database
     from mailglean.store.places import Place
+    from mailglean.subjects import Backlog
     from mailglean.workers import Workers
 
     settings, files = load_config(config), MailFiles(paths)
@@ -38,5 +40,11 @@ def import_(
             filed = pipeline.store(results, [[Place(account, "file", mail.source)] for mail in batch])
             read, new = read + len(filed), new + sum(mail.is_new for mail in filed)
             progress.update(task, completed=read)
+        progress.update(task, total=read)
+        backlog = Backlog(pipeline.database, workers)
+        if subjects and (waiting := backlog.count()):
+            task = progress.add_task("Suggesting subjects", total=waiting)
+            for filled in backlog.fill():
+                progress.advance(task, filled)
     print(f"Read {read} mails: {new} new, {read - new} stored already.")
     files.raise_faults()

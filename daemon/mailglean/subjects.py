@@ -1,0 +1,148 @@
+"""Filling in suggested subjects, behind the labels."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlalchemy import bindparam, func, select, update
+
+from mailglean.store import Database
+from mailglean.store.loading import load_results
+from mailglean.store.schema import subjects
+from mailglean.workers import Workers
+from mailglean_models.errors import UserError
+from mailglean_models.result import Analysis
+from mailglean_models.settings import Settings
+from mailglean_models.subject.suggester import WITHOUT_MODEL, Suggestion, suggest_subjects, version_of
+
+if TYPE_CHECKING:
+    from mailglean.service import Context
+
+_BATCH = 32
+_LOOK_SECONDS = 60  # for mail that another process stored, and for a model that was fetched meanwhile
+_NICENESS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Backlog:
+    """The stored mails that wait for a subject. Blocking."""
+
+    def __init__(self, database: Database, workers: Workers) -> None:
+        self._database, self._workers = database, workers
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            waiting = select(func.count()).where(subjects.c.model_version.is_(None))
+            return connection.execute(waiting).scalar_one()
+
+    def fill(self) -> Iterator[int]:
+        """Give each waiting mail its subject, newest first, and yield the size of each batch."""
+        while done := self.fill_batch(None):
+            yield done
+
+    def fill_batch(self, version: str | None) -> int:
+        """Make subjects for the newest mails whose subject has this version, and say how many."""
+        newest = select(subjects.c.message).where(subjects.c.model_version == version)
+        with self._database.read() as connection:
+            ids = connection.scalars(newest.order_by(subjects.c.message.desc()).limit(_BATCH)).all()
+            mails = load_results(connection, ids, with_lines=False) if ids else {}
+        if not mails:
+            return 0
+        rows = [
+            {"id": id_, "suggestion": made.text, "model_version": made.version}
+            for id_, made in zip(mails, self._suggest(list(mails.values())), strict=True)
+        ]
+        # An update, so that a mail which was erased meanwhile stays erased.
+        with self._database.write() as connection:
+            connection.execute(update(subjects).where(subjects.c.message == bindparam("id")), rows)
+        return len(rows)
+
+    def _suggest(self, mails: Sequence[Analysis]) -> list[Suggestion]:
+        settings = self._workers.settings
+        try:
+            return self._workers.call(suggest_subjects, mails, settings)
+        except UserError:
+            raise
+        except Exception as error:
+            if len(mails) > 1:
+                return [made for mail in mails for made in self._suggest([mail])]
+            # The error's own text may quote the mail.
+            log.warning("The subject model failed on a mail (%s).", type(error).__name__)
+            return [Suggestion(_without_model(mails[0], settings), "failed")]
+
+
+def _without_model(mail: Analysis, settings: Settings) -> str | None:
+    with suppress(Exception):
+        return suggest_subjects([mail], replace(settings, subject_model="none"))[0].text
+    return None
+
+
+class SubjectFiller:
+    """The daemon's part. Its worker is its own, with no torch and a low priority, so labels never wait."""
+
+    def __init__(self, context: "Context") -> None:
+        self._workers = Workers(context.config.settings, 1)  # its process starts with the first subject
+        self._backlog = Backlog(context.pipeline.database, self._workers)
+        self._context = context
+        self._wake = asyncio.Event()
+        self._stopping = False
+        self._task: asyncio.Task[None] | None = None
+        self._fault = ""
+
+    async def start(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._context.pipeline.on_new_mail.append(lambda: loop.call_soon_threadsafe(self._wake.set))
+        self._task = asyncio.create_task(self._work())
+
+    async def stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+        if self._task:
+            await self._task
+        self._workers.close()
+
+    async def catch_up(self) -> None:
+        try:
+            while await asyncio.to_thread(self._step):
+                pass
+        finally:
+            self._workers.close()
+
+    def is_stuck(self) -> bool:
+        return bool(self._task and self._task.done() and not self._stopping)
+
+    async def _work(self) -> None:
+        while not self._stopping:
+            self._wake.clear()
+            try:
+                if await asyncio.to_thread(self._step):
+                    self._fault = ""
+                    continue
+            except UserError as error:
+                if str(error) != self._fault:
+                    log.error("Subjects are waiting. %s", error)
+                self._fault = str(error)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), _LOOK_SECONDS)
+
+    def _step(self) -> int:
+        """One batch: of mails with no subject, or else of those that got theirs before the model came."""
+        if self._context.dry_run:
+            return 0
+        has_model = version_of(self._workers.settings) != WITHOUT_MODEL
+        done = self._backlog.fill_batch(None) or (has_model and self._backlog.fill_batch(WITHOUT_MODEL))
+        if done:
+            self._workers.call(_give_way)
+        return done
+
+
+def _give_way() -> None:
+    # On Linux each thread has a priority of its own, and the model runs in one that Python did not start.
+    for thread in os.listdir("/proc/self/task") if os.path.isdir("/proc/self/task") else ["0"]:
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, int(thread), _NICENESS)

@@ -1,0 +1,82 @@
+"""A subject made of the mail's own words, in any language and with no model."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from mailglean_models.subject.prose import UNSPACED, WORD, weight_of
+from mailglean_models.subject.redaction import GAP
+
+MAX_LENGTH = 64
+_MAX_UNSPACED_LENGTH = 34
+_SENTENCES = 8
+_LEAD_IN = re.compile(
+    r"(?:(?:ok|okay|yes|no|so|well|also|and|but|fyi|btw|however|unfortunately|actually|ja|oui|sí|sim)\b[,:]? +"
+    r"|(?:just )?(?:a (?:quick |friendly )?(?:reminder|note|heads.up) (?:that|to)|to let you know(?: that)?) +"
+    r"|(?:i|we)(?: just| am| are|'m|'re| would|'d)* (?:wanted|want|like|writing|pleased|happy|excited) to "
+    r"(?:(?:let you know|inform you|announce|tell you|remind you)(?: that)? +)?"
+    r"|(?:please )?(?:find |see )?(?:attached|enclosed)(?: please find| is| are)? +|here(?: is| are|'s) +"
+    r"|please (?:note that )?|(?:can|could|would) you (?:please )?|(?:i|we) (?:think|have attached) (?:that )?"
+    r"|anbei +|(?:veuillez trouver )?ci-joint +)+",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(
+    r"[,;:] | [-–—(]|[，、；：（]| (?=(?:and|but|because|so|which|und|et|mais|pero|porque|ma) )"
+)
+_DANGLING = frozenset(
+    """that with from about your this their will have been into which eine einen einem einer dass nach über
+    dans pour avec votre notre cette para sobre como desde della delle degli nella alla voor naar""".split()  # noqa: SIM905
+)
+
+
+def extract(sentences: Sequence[str]) -> list[str]:
+    """Phrases of the opening sentences, best first: early ones, whole ones, those whose words recur."""
+    counts = Counter(word[:6] for text in sentences for word in set(WORD.findall(text.lower())))
+    scored: list[tuple[float, str]] = []
+    for position, sentence in enumerate(sentences[:_SENTENCES]):
+        piece = max(sentence.split(GAP), key=weight_of).strip()
+        if (lead_in := _LEAD_IN.match(piece)) and weight_of(piece[lead_in.end() :]) >= 2:
+            piece = piece[lead_in.end() :]
+        if not (phrase := shorten(piece)):
+            continue
+        words = WORD.findall(phrase)
+        recurring = sum(len(word) > 4 and counts[word.lower()[:6]] > 1 for word in words)
+        specific = sum(not word.islower() for word in words[1:])
+        score = min(weight_of(phrase), 5) + 0.5 * min(recurring, 3) + 0.3 * min(specific, 3) - 0.7 * position
+        scored.append((score, phrase[0].upper() + phrase[1:] if words[0].islower() else phrase))
+    return [phrase for _, phrase in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def shorten(text: str, limit: int = MAX_LENGTH) -> str:
+    """`text` as a subject: cut at the end of a clause if it has one, and never inside a word or number."""
+    unspaced = len(UNSPACED.findall(text)) * 3 > len(text)
+    limit = min(limit, _MAX_UNSPACED_LENGTH) if unspaced else limit
+    if len(text) > limit:
+        ends = [
+            end.start()
+            for end in _CLAUSE_END.finditer(text[: limit + 12])
+            if limit / 2.5 <= end.start() <= limit
+        ]
+        if ends:
+            text = text[: ends[-1]]
+        elif unspaced:
+            text = re.sub(r"[!-~０-９]+$", "", text[:limit]) + "…"
+        else:
+            # A space between digits groups thousands.
+            words = re.split(r"(?<!\d) | (?!\d)", text[: limit + 1])[:-1]
+            while len(words) > 3 and words[-1].islower() and (len(words[-1]) <= 3 or words[-1] in _DANGLING):
+                words.pop()
+            text = " ".join(words)
+    return tidy(text)
+
+
+def tidy(text: str) -> str:
+    """One line, without stray punctuation at its ends or half a pair of brackets. Empty if it has no word."""
+    text = " ".join(text.replace(GAP, " ").split())
+    for opening, closing in ("()", "[]", "“”", "«»", "「」", "（）"):
+        if text.count(opening) != text.count(closing) and "„" not in text:
+            text = text.replace(opening, "").replace(closing, "")
+    if text.count('"') % 2:
+        text = text.replace('"', "")
+    text = text.lstrip(" .,;:!?-–—=+@/>、，。").rstrip(" .,;:-–—=/#、，。：")
+    return text if any(map(str.isalpha, text)) else ""

@@ -1,0 +1,76 @@
+"""Keeping a generated subject to what the mail says."""
+
+import re
+from itertools import pairwise
+
+# A number with its sign, separators and unit is one token: "3:30" does not vouch for "30", nor "5%" for "$5".
+_TOKEN = re.compile(r"[$€£¥]?[^\W_]+(?:(?<=\d)[.,:/-]\d[^\W_]*)*%?")
+_JOINERS = frozenset("a an the and or of for to in on at by with from about s your our my".split())  # noqa: SIM905
+# What a subject may say of any mail. None is a name, a number or a date, or claims an outcome.
+_GENERIC = frozenset(
+    """agenda agreement announcement change changes comments conference contact contract call data details
+    documents draft feedback follow help info information invitation issue issues letter list meeting notes
+    plan plans presentation problem project proposal question questions reminder report request resume review
+    schedule status summary trip up update updates visit""".split()  # noqa: SIM905
+)
+_CALENDAR = re.compile(
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"|(?:nov|dec)(?:ember)?|[ap]m"
+)
+_ENDING = re.compile(r"(?:ations?|ions?|ments?|ing|ed|es|e|s|al)$")
+_REPLY_MARK = re.compile(r"(?:\s*(?:re|fwd?|subject(?: line)?)\s*:)*\s*", re.IGNORECASE)
+
+
+class Grounds:
+    """The words of a mail, to hold candidates against."""
+
+    def __init__(self, text: str) -> None:
+        written = _TOKEN.findall(text)
+        words = [_plain(word) for word in written]
+        self._words = set(words)
+        lower = {word for word in written if word.islower()}
+        # Only a word that the mail writes in lower case may change its ending: "Robert" is not "Roberts".
+        self._stems = {_ENDING.sub("", word) for word in lower if word.isalpha() and len(word) > 3}
+        self._pairs = set(pairwise(word for word in words if word not in ("of", "the")))
+
+    def trim(self, candidate: str) -> str | None:
+        """The candidate, less any invented words at its ends. None if it invents one in the middle."""
+        candidate = _REPLY_MARK.sub("", candidate, 1)
+        tokens = list(_TOKEN.finditer(candidate))
+        size = len(tokens)
+        while tokens and not self._can_end(tokens[-1][0]):
+            tokens.pop()
+        while tokens and not self._knows(tokens[0][0]):
+            tokens.pop(0)
+            while tokens and tokens[0][0].lower() in _JOINERS:
+                tokens.pop(0)
+        words = [_plain(token[0]) for token in tokens]
+        said = [word for word in words if word not in _JOINERS]
+        if (
+            not all(self._knows(token[0]) for token in tokens)
+            or not any(word[0].isalpha() and self._is_written(word) for word in said)
+            or len(set(said)) < len(said)
+            or any(self._is_new_date(*pair) for pair in pairwise(w for w in words if w not in ("of", "the")))
+        ):
+            return None
+        return candidate if len(tokens) == size else candidate[tokens[0].start() : tokens[-1].end()]
+
+    def _is_written(self, word: str) -> bool:
+        return word in self._words or (not _CALENDAR.fullmatch(word) and _ENDING.sub("", word) in self._stems)
+
+    def _knows(self, token: str) -> bool:
+        word = _plain(token)
+        return word in _JOINERS or word in _GENERIC or self._is_written(word)
+
+    def _can_end(self, token: str) -> bool:
+        return self._knows(token) and token.lower() not in _JOINERS - {"s"}
+
+    def _is_new_date(self, first: str, second: str) -> bool:
+        """Whether a month and a number that the mail has apart were put together."""
+        dated = any(_CALENDAR.fullmatch(a) and b[0].isdigit() for a, b in ((first, second), (second, first)))
+        return dated and not {(first, second), (second, first)} & self._pairs
+
+
+def _plain(word: str) -> str:
+    word = word.lower()
+    return word[:-2] if word[0].isdigit() and word.endswith(("st", "nd", "rd", "th")) else word

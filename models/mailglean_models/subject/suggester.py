@@ -1,0 +1,101 @@
+"""From analysed mail to subjects: composed for machines' mail, generated for English, else extracted."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from mailglean_models.result import Analysis
+from mailglean_models.settings import Settings
+from mailglean_models.subject.composition import compose
+from mailglean_models.subject.downloads import Copy
+from mailglean_models.subject.extraction import extract, shorten, tidy
+from mailglean_models.subject.flan import Flan
+from mailglean_models.subject.grounding import Grounds
+from mailglean_models.subject.prose import WORD, sentences_of, topic_of, visible, weight_of
+from mailglean_models.subject.redaction import GAP, redact
+
+_RULES = 1  # raise it when the same mail would get another subject
+WITHOUT_MODEL = f"extracted-{_RULES}"
+_FEWEST_WORDS = 5  # with less to read, the model makes things up
+_BEAMS = 6
+
+
+class Suggestion(NamedTuple):
+    text: str | None  # None for a mail without a word in it
+    version: str
+
+
+class _Reading:
+    """What a subject may be made from. Links and secrets are gone from all of it."""
+
+    def __init__(self, mail: Analysis) -> None:
+        self.mail = mail
+        subject = " ".join(visible(topic_of(mail.subject[:300])).split())
+        # A note above a forward seldom says what the forward is about.
+        text = "\n\n".join(filter(None, (visible(mail.forwarded_text), visible(mail.own_text))))
+        self.redacted = redact(f"{subject}\n\n{text}")
+        topic, _, self.body = self.redacted.partition("\n")
+        self.topic = tidy(topic)
+        self.sentences = sentences_of(self.body)
+        self.prose = " ".join(self.sentences).replace(GAP, "")
+        self.composed = compose(mail, self.topic, self.sentences, self.redacted)
+
+    @property
+    def suits_model(self) -> bool:
+        return self.mail.language == "en" and not self.composed and weight_of(self.prose) >= _FEWEST_WORDS
+
+    def subjects(self, generated: Sequence[str], count: int) -> list[str]:
+        found = _distinct([self.composed or "", *generated])
+        if len(found) < count:
+            # "Thanks, that works" says less than the subject that it answers.
+            is_thin = weight_of(self.prose) < min(_FEWEST_WORDS, weight_of(self.topic) + 2)
+            topic = shorten(self.topic)
+            found = _distinct([*found, topic if is_thin else "", *extract(self.sentences), topic])
+        return (
+            found[:count]
+            or _distinct([shorten(" ".join(self.body.split()))])
+            or _distinct([shorten(visible(self.mail.sender_name))])
+        )
+
+
+def suggest_subjects(mails: Sequence[Analysis], settings: Settings) -> list[Suggestion]:
+    """One subject for each mail, from what the store keeps of it."""
+    version = version_of(settings)
+    return [Suggestion(next(iter(found), None), version) for found in rank_subjects(mails, settings, 1)]
+
+
+def version_of(settings: Settings) -> str:
+    """What would make a subject now. The model counts from the moment that its download is in place."""
+    is_present = Copy(settings.subject_model, settings.model_dir).is_present()
+    return f"{settings.subject_model}-{_RULES}" if is_present else WITHOUT_MODEL
+
+
+def rank_subjects(mails: Sequence[Analysis], settings: Settings, count: int) -> list[list[str]]:
+    """Up to `count` distinct subjects for each mail, best first."""
+    readings = [_Reading(mail) for mail in mails]
+    generated: dict[_Reading, list[str]] = {reading: [] for reading in readings if reading.suits_model}
+    if generated and version_of(settings) != WITHOUT_MODEL:
+        model = _model(Copy(settings.subject_model, settings.model_dir), settings.device)
+        # A search costs twice the greedy pass, so it is kept for mails that are still short of subjects.
+        for beams in (1, _BEAMS):
+            short = [reading for reading, found in generated.items() if len(found) < count]
+            for reading, candidates in zip(
+                short, model.propose([r.prose for r in short], beams), strict=True
+            ):
+                grounds = Grounds(reading.body)
+                grounded = (tidy(grounds.trim(candidate.text) or "") for candidate in candidates)
+                generated[reading] = _distinct([*generated[reading], *grounded])
+    return [reading.subjects(generated.get(reading, []), count) for reading in readings]
+
+
+@cache
+def _model(copy: Copy, device: str) -> Flan:
+    return Flan(copy, device)
+
+
+def _distinct(subjects: Iterable[str]) -> list[str]:
+    """Without the empty ones, and those that differ from an earlier one only in case or punctuation."""
+    by_words: dict[tuple[str, ...], str] = {}
+    for subject in filter(None, subjects):
+        by_words.setdefault(tuple(WORD.findall(subject.casefold())), subject)
+    return list(by_words.values())
