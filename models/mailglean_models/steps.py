@@ -5,16 +5,26 @@ from functools import cache
 
 import torch
 
+from mailglean_models.fields.extractor import FIELDS_OF, FieldExtractor
 from mailglean_models.language import detect_language
 from mailglean_models.mail import Mail
 from mailglean_models.result import Analysis, ZonedLine
+from mailglean_models.riser.classifier import Classifier
 from mailglean_models.settings import Settings
+from mailglean_models.subject import suggest_subjects
 from mailglean_models.zoning import Zoner
 
 
 def run_steps(mails: Sequence[Mail], settings: Settings, steps: Sequence[str]) -> list[Analysis]:
     results = [Analysis.of(mail) for mail in mails]
     _zone(mails, results, settings)  # every later step reads the author's own text
+    if {"category", "fields", "subject"}.intersection(steps):
+        _classifier(settings).classify(mails, results)
+    if {"fields", "subject"}.intersection(steps):
+        _extract_fields(mails, results)
+    if "subject" in steps:
+        for result, suggestion in zip(results, suggest_subjects(results, settings), strict=True):
+            result.suggested_subject, result.versions["subject"] = suggestion
     return results
 
 
@@ -26,6 +36,25 @@ def _zone(mails: Sequence[Mail], results: list[Analysis], settings: Settings) ->
         result.own_text, result.forwarded_text = zoning.own_text, zoning.forwarded_text
         result.language = detect_language(f"{result.content[:2000]}\n{mail.subject}")
         result.versions["zones"] = zoner.version
+
+
+def _extract_fields(mails: Sequence[Mail], results: list[Analysis]) -> None:
+    extractor = _field_extractor()
+    for mail, result in zip(mails, results, strict=True):
+        # Whatever offers food has a time and a place, be it only a colleague's note.
+        is_gathering = "food" in result.labels and result.category not in FIELDS_OF
+        result.fields = extractor.extract(mail, "event" if is_gathering else result.category, result.language)
+        result.versions["fields"] = extractor.version
+
+
+@cache
+def _classifier(settings: Settings) -> Classifier:
+    return Classifier.load(settings.device, settings.model_dir)
+
+
+@cache
+def _field_extractor() -> FieldExtractor:
+    return FieldExtractor.load()
 
 
 @cache

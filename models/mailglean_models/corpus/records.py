@@ -1,5 +1,6 @@
 """Reading the corpus. README.md beside this file describes the format."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -59,3 +60,11 @@ def _record(id_: str, block: str) -> Record:
         fields={key.strip(): value.strip() for key, _, value in pairs},
         body=tuple(body.strip("\n").split("\n")),
     )
+
+
+def read_phrases() -> Iterator[tuple[str, str, str]]:
+    """The stock phrases, which are for training only: category, language and text."""
+    for path in sorted((FOLDER / "phrases").glob("*.txt")):
+        for block in f"\n{path.read_text('utf-8')}".split("\n=== ")[1:]:
+            category, *texts = block.split("\n")
+            yield from ((category.strip(), path.stem, text) for text in texts if text.strip())

@@ -1,0 +1,1 @@
+"""The facts in a mail: amounts, dates, reference numbers and places."""

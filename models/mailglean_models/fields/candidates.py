@@ -1,0 +1,191 @@
+"""Every price, date and code in a mail, described by the words around it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from itertools import islice
+from typing import NamedTuple
+
+from mailglean_models.annotators.codes import CARRIER_FORMAT, find_codes
+from mailglean_models.annotators.dates import find_dates
+from mailglean_models.annotators.prices import find_prices
+from mailglean_models.annotators.times import find_times
+from mailglean_models.fields.calendar_days import resolve
+from mailglean_models.fields.cues import signs_of, words_of
+from mailglean_models.fields.location import find_places
+from mailglean_models.fields.money import currency_of, format_amount
+from mailglean_models.mail import Mail
+
+_MAX_CHARS = 12_000
+_MAX_CANDIDATES = 80
+_URL = re.compile(r"<?https?://\S+")
+_CELL_GAP = re.compile(r"\t| {3,}")
+_SENTENCE_END = re.compile(r"[^\W\d_]{4}[.!?] |。")
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str  # the subject, then the lines that are not blank
+    sent: date | None
+    sender: str
+    language: str | None
+
+    @classmethod
+    def of(cls, mail: Mail, language: str | None) -> "Document":
+        lines = (
+            line.text[:_MAX_CHARS].lstrip("> ").rstrip() for line in (mail.html_lines or mail.lines)[:2000]
+        )
+        text = "\n".join([mail.subject, *filter(None, lines)])[: 4 * _MAX_CHARS]
+        text = _URL.sub("", text)[:_MAX_CHARS].replace("\xa0", " ").replace("\u202f", " ")
+        return cls(text, mail.date and mail.date.date(), mail.sender, language)
+
+
+class Candidate(NamedTuple):
+    value: str | None  # None for a date that is ambiguous: it may win, and then the field is left out
+    detail: str | None  # a price's currency sign, or the time beside a date
+    features: list[str]
+
+
+def prices(document: Document) -> Iterator[Candidate]:
+    found = [
+        (p, amount)
+        for p in islice(find_prices(document.text), _MAX_CANDIDATES)
+        if (amount := p.amount) is not None
+    ]
+    amounts = [amount for _, amount in found]
+    ranks = sorted(set(amounts), reverse=True)
+    currencies = {
+        sign: currency_of(sign, document.text, document.sender, document.language)
+        for sign in {price.sign for price, _ in found}
+    }
+    floor = 0
+    for index, (price, amount) in enumerate(found):
+        sums = (sum(amounts[start:index]) for start in range(max(0, index - 8), index - 1))
+        features = [
+            f"rank={min(ranks.index(amount), 3)}",
+            f"distinct={min(len(ranks), 4)}",
+            f"repeats={min(amounts.count(amount), 3)}",
+            f"first={index == 0}",
+            f"last={index == len(found) - 1}",
+            f"zero={not amount}",
+            f"sum={amount in sums}",
+            f"negative={document.text[max(0, price.start - 1) : price.start] in ('-', '−')}",
+        ]
+        currency = currencies[price.sign]
+        features += _context(document.text, price.start, price.end, floor)
+        yield Candidate(format_amount(amount, currency), currency, features)
+        floor = price.end
+
+
+def dates(document: Document) -> Iterator[Candidate]:
+    text = document.text
+    written = list(islice(find_dates(text), _MAX_CANDIDATES))
+    days = resolve(written, text, document.sent, document.sender, document.language)
+    known = sorted(set(filter(None, days)))
+    for index, (one, day) in enumerate(zip(written, days, strict=True)):
+        before = written[index - 1].end if index else 0
+        after = written[index + 1].start if index + 1 < len(written) else len(text)
+        clock = _time_beside(text, one.start, one.end, before, after)
+        features = [
+            f"distinct={min(len(known), 4)}",
+            f"position={min(index, 3)}",
+            f"timed={clock is not None}",
+            f"opens_range={after - one.end < 12 and after < len(text)}",
+            f"closes_range={index > 0 and one.start - before < 12}",
+            f"bare_numbers={one.year is None and not any(map(str.isalpha, text[one.start : one.end]))}",
+        ]
+        if day:
+            features += [
+                f"later_days={min(len(known) - 1 - known.index(day), 3)}",
+                f"repeats={min(days.count(day), 2)}",
+            ]
+            features += [f"ahead={_span(day, document.sent)}"]
+            features += [f"since_previous={_span(day, days[index - 1] if index else None)}"]
+            features += [f"until_next={_span(days[index + 1] if index + 1 < len(days) else None, day)}"]
+        yield Candidate(
+            day.isoformat() if day else None, clock, features + _context(text, one.start, one.end, before)
+        )
+
+
+def codes(document: Document) -> Iterator[Candidate]:
+    found = find_codes(document.text)[: 2 * _MAX_CANDIDATES]
+    repeats = Counter(code[0] for code in found)
+    floor = 0
+    for code in found:
+        token = code[0]
+        shape = re.sub(
+            r"(.)\1+", r"\1", re.sub("[0-9]", "9", re.sub("[A-Z]", "A", re.sub("[a-z]", "a", token)))
+        )
+        features = [
+            f"shape={shape[:4]}",
+            f"size={min(len(token), 14)},{token.isdigit()},{token.isalpha()}",
+            f"year={token[:2] == '20' and len(token) == 4}",
+            f"carrier={CARRIER_FORMAT.fullmatch(token.replace(' ', '')) is not None}",
+            f"repeats={min(repeats[token], 2)}",
+            f"first={code is found[0]}",
+        ]
+        yield Candidate(token, None, features + _context(document.text, *code.span(), floor))
+        floor = floor if token.isalpha() else code.end()  # a word in capitals may be the next one's label
+
+
+def places(document: Document) -> Iterator[Candidate]:
+    for index, (start, end, how) in enumerate(islice(find_places(document.text), _MAX_CANDIDATES)):
+        place = document.text[start:end]
+        features = [f"how={how}", f"first={index == 0}", f"words={min(place.count(' '), 5)}"]
+        features += {f"inside:{sign}" for word in words_of(place) for sign in signs_of(word)}
+        yield Candidate(place, None, features + _context(document.text, start, end, 0))
+
+
+def _span(later: date | None, earlier: date | None) -> int | None:
+    """The distance between two days, coarsely."""
+    return (
+        sum((later - earlier).days >= step for step in (-20, 0, 1, 8, 25, 70)) if later and earlier else None
+    )
+
+
+def _time_beside(text: str, start: int, end: int, floor: int, ceiling: int) -> str | None:
+    following = "\n".join(text[end : min(ceiling, end + 90)].split("\n")[:3])
+    leading = text[max(floor, start - 30) : start].rpartition("\n")[2]
+    times = find_times(following.partition("\n")[0]) or find_times(leading) or find_times(following)
+    return f"{times[0].value:%H:%M}" if times else None
+
+
+def _context(text: str, start: int, end: int, floor: int) -> list[str]:
+    """The words that may label a span: before it, after it, and above it in a table."""
+    line_start = text.rfind("\n", 0, start) + 1
+    left = text[max(line_start, floor, start - 70) : start]
+    left_words = words_of(_SENTENCE_END.split(left)[-1])
+    right_words = words_of(_SENTENCE_END.split(text[end : end + 40].partition("\n")[0])[0])
+    above = text[max(0, line_start - 200) : max(0, line_start - 1)].rpartition("\n")[2]
+    headings = _CELL_GAP.split(above)
+    cells = _CELL_GAP.split(text[max(line_start, start - 200) : start])
+    is_heading = not any(map(str.isdigit, above))
+    heading = headings[len(cells) - 1] if is_heading and len(cells) <= len(headings) > 1 else ""
+    # A label on a line of its own reads like one at the start of this line.
+    if (
+        len(left_words) < 2
+        and floor <= line_start
+        and not any(s.isupper() for w in left_words for s in signs_of(w))
+    ):
+        left_words = words_of(heading or above[-60:]) + left_words
+    elif heading:
+        left_words = words_of(heading) + left_words
+    near = [word for word in left_words if word != ":"]
+    groups = {
+        "touching": near[-1:],
+        "near": near[-3:],
+        "left": near[-9:],
+        "next": right_words[:1],
+        "right": right_words[:4],
+    }
+    features = {
+        f"{place}:{sign}" for place, words in groups.items() for word in words for sign in signs_of(word)
+    }
+    return [
+        *features,
+        f"subject={line_start == 0}",
+        f"ends_line={not right_words}",
+        f"label={min(len(near), 4)}",
+    ]

@@ -1,0 +1,24 @@
+"""The words around a candidate, and what they signal."""
+
+import re
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+
+_CUES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_PATTERNS = {name: re.compile("|".join(entries.split())) for name, entries in _CUES.items()}
+_CHECK_IN_OR_OUT = re.compile(r"\b(check|sub)(?:ing)?[ -](in|out|total)\b")
+_WORD = re.compile(r"[^\W\d_]+|[-–~〜～→#№:]")
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(_CHECK_IN_OR_OUT.sub(r"\1\2", text.lower()))
+
+
+@lru_cache(maxsize=20_000)
+def signs_of(word: str) -> tuple[str, ...]:
+    """A word's cues, and its stem; for a run of Chinese or Japanese, its last pairs of characters."""
+    cues = [name.upper() for name, pattern in _PATTERNS.items() if pattern.search(word)]
+    if word[0] < "\u3000":
+        return (*cues, word[:6])
+    return (*cues, *(word[at : at + 2] for at in range(max(0, len(word) - 6), max(1, len(word) - 1))))

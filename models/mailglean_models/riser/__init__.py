@@ -1,0 +1,1 @@
+"""Categories, by RiSER: words, their XPaths and their annotations."""

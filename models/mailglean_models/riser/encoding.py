@@ -1,0 +1,122 @@
+"""Terms as the arrays that the network takes."""
+
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from mailglean_models.annotators import ANNOTATORS
+from mailglean_models.riser.glossaries import in_english
+from mailglean_models.riser.lexicon import shipped_lexicon
+from mailglean_models.riser.terms import UNKNOWN, Terms
+
+XPATH_LENGTH = 20
+NGRAM_BUCKETS = 2**18
+TAGS = (
+    *(
+        "<padding>",
+        "<other>",
+        "subject",
+        "from",
+        "attachment",
+        "text",
+        "html",
+        "body",
+        "table",
+        "tbody",
+        "tr",
+    ),
+    *("td", "th", "div", "center", "p", "span", "font", "a", "b", "strong", "i", "em", "u", "small"),
+    *("h1", "h2", "h3", "h4", "ul", "ol", "li", "blockquote", "pre"),
+)
+_TAG_IDS = {tag: index for index, tag in enumerate(TAGS)}
+_MIXERS = np.array([2654435761, 40503], np.int64)
+
+
+class Encoded(NamedTuple):
+    """One mail."""
+
+    vectors: NDArray[np.float16]  # terms × dimensions
+    xpaths: list[tuple[str, ...]]  # the distinct ones
+    xpath_of_term: NDArray[np.int64]
+    annotations: NDArray[np.int64]
+    ngrams: NDArray[np.int64]  # distinct hashes of words, word pairs and character n-grams
+
+
+class Batch(NamedTuple):
+    vectors: Tensor  # mails × terms × dimensions
+    tags: Tensor  # distinct XPaths × tags
+    xpath_of_term: Tensor  # mails × terms
+    annotations: Tensor  # mails × terms × annotators
+    mask: Tensor  # mails × terms
+
+
+@lru_cache(maxsize=50_000)
+def _word(word: str, language: str | None) -> tuple[bytes, bytes, int]:
+    """A word's vector and n-gram hashes as bytes, which join faster than arrays, and its hash for pairs."""
+    lexicon = shipped_lexicon()
+    if word == UNKNOWN:
+        return bytes(2 * lexicon.dimensions), b"", 0
+    forms = [word, *in_english(word, language)]
+    vector = sum(map(lexicon.vector, forms)) / len(forms)
+    hashes = np.array([zlib.crc32(gram.encode()) for form in forms for gram in _ngrams(form)], np.uint32)
+    return np.float16(vector).tobytes(), hashes.tobytes(), zlib.crc32(forms[-1][:6].encode()) >> 2
+
+
+def _ngrams(word: str) -> list[str]:
+    marked = f"<{word}>"
+    if word[:1] > "\u3000":
+        return [marked, *word]
+    return [marked, *(marked[at : at + 4] for at in range(len(marked) - 3))]
+
+
+def encode(terms: Terms) -> Encoded:
+    vectors, grams, own_hashes = zip(*(_word(word, terms.language) for word in terms.words), strict=True)
+    rows = {xpath: row for row, xpath in enumerate(dict.fromkeys(terms.xpaths))}
+    words, annotations = np.array(own_hashes), np.array(terms.annotations)
+    in_subject = terms.xpaths.count(("subject",))
+    hashes = (
+        np.frombuffer(b"".join(grams), np.uint32),
+        (words[:-1] * _MIXERS[0] + words[1:]) >> 3,
+        np.frombuffer(b"".join(grams[:in_subject]), np.uint32) * _MIXERS[1] >> 5,
+        (words[:-1] * _MIXERS[1] + annotations[1:])[annotations[1:] > 0],  # "due", then any date
+        np.array([zlib.crc32(trait.encode()) for trait in terms.traits], np.int64),
+    )
+    present = np.sort(np.concatenate(hashes) % NGRAM_BUCKETS)
+    return Encoded(
+        np.frombuffer(b"".join(vectors), np.float16).reshape(len(words), -1),
+        [xpath[:XPATH_LENGTH] for xpath in rows],
+        np.array([rows[xpath] for xpath in terms.xpaths]),
+        annotations,
+        present[np.diff(present, prepend=-1) > 0],
+    )
+
+
+def collate(mails: Sequence[Encoded], device: torch.device) -> Batch:
+    """Pad mails to one length. Each distinct XPath of the batch is encoded once."""
+    shape = len(mails), max(len(mail.annotations) for mail in mails)
+    vectors = np.zeros((*shape, mails[0].vectors.shape[1]), np.float16)
+    xpath_of_term, annotations, mask = (
+        np.zeros(shape, np.int64),
+        np.zeros(shape, np.int64),
+        np.zeros(shape, bool),
+    )
+    rows: dict[tuple[str, ...], int] = {}
+    for index, mail in enumerate(mails):
+        filled = index, slice(len(mail.annotations))
+        its_rows = np.array([rows.setdefault(xpath, len(rows)) for xpath in mail.xpaths])
+        vectors[filled], xpath_of_term[filled] = mail.vectors, its_rows[mail.xpath_of_term]
+        annotations[filled], mask[filled] = mail.annotations, True
+    tags = np.zeros((len(rows), max(map(len, rows))), np.int64)
+    for xpath, row in rows.items():
+        tags[row, : len(xpath)] = [_TAG_IDS.get(tag, 1) for tag in xpath]
+    bits = (annotations[..., None] >> np.arange(len(ANNOTATORS)) & 1).astype(np.float32)
+    batch = Batch(
+        *(torch.from_numpy(array).to(device) for array in (vectors, tags, xpath_of_term, bits, mask))
+    )
+    return batch._replace(vectors=batch.vectors.float())

@@ -1,0 +1,74 @@
+"""RiSER's network (Kocayusufoglu et al. 2019), over pretrained word vectors."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from mailglean_models.annotators import ANNOTATORS
+from mailglean_models.riser.encoding import TAGS, Batch
+
+VARIANTS = ("W", "WA", "WX", "WXA")  # words, with annotations, with XPaths, with both
+
+
+@dataclass(frozen=True)
+class Shape:
+    classes: int
+    word_size: int
+    variant: str = "WXA"
+    hidden_size: int = 128
+    tag_size: int = 25
+    xpath_size: int = 16
+    dropout: float = 0.25
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    embedding: Tensor
+    word_attention: Tensor  # mails × terms
+    tag_attention: Tensor | None  # distinct XPaths × tags
+
+
+class AttentionPool(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(size, size)
+        self.query = nn.Linear(size, 1, bias=False)
+
+    def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        scores = self.query(self.project(states).tanh()).squeeze(-1)
+        attention = scores.masked_fill(~mask, -torch.inf).softmax(-1)
+        return (attention.unsqueeze(1) @ states).squeeze(1), attention
+
+
+class Riser(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        size = (
+            shape.word_size
+            + shape.xpath_size * ("X" in shape.variant)
+            + len(ANNOTATORS) * ("A" in shape.variant)
+        )
+        if "X" in shape.variant:
+            self.tags = nn.Embedding(len(TAGS), shape.tag_size, padding_idx=0)
+            self.xpath_lstm = nn.LSTM(shape.tag_size, shape.xpath_size, batch_first=True)
+            self.xpath_pool = AttentionPool(shape.xpath_size)
+        self.combine = nn.Linear(size, size)
+        self.lstm = nn.LSTM(size, shape.hidden_size, batch_first=True)
+        self.pool = AttentionPool(shape.hidden_size)
+        self.dropout = nn.Dropout(shape.dropout)
+        self.classify = nn.Linear(shape.hidden_size, shape.classes)
+
+    def forward(self, batch: Batch) -> Output:
+        # Both LSTMs run forward only, so padding at the end changes nothing before it.
+        inputs, tag_attention = [batch.vectors], None
+        if "X" in self.shape.variant:
+            xpaths, tag_attention = self.xpath_pool(self.xpath_lstm(self.tags(batch.tags))[0], batch.tags > 0)
+            inputs.append(self.dropout(xpaths)[batch.xpath_of_term])
+        if "A" in self.shape.variant:
+            inputs.append(batch.annotations)
+        terms = self.combine(torch.cat(inputs, -1)).tanh()
+        embedding, word_attention = self.pool(self.lstm(terms)[0], batch.mask)
+        return Output(self.classify(self.dropout(embedding)), embedding, word_attention, tag_attention)

@@ -1,0 +1,48 @@
+"""A mail's terms, each with the attention that it got. Importing this module does not load torch."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mailglean_models.result import Analysis
+
+_SHOWN_CHARS = 2000
+_CJK_OR_WORD = r"[ぁ-鿿]|[^\W\dぁ-鿿]+|\d+|\S"
+
+
+class ShadedTerm(NamedTuple):
+    text: str
+    gap: str  # the white space after it
+    weight: float  # 1 for the term with the most attention
+    annotations: tuple[str, ...] = ()
+    tags: tuple[tuple[str, float], ...] = ()  # its XPath, each tag with its share of the attention
+
+
+@dataclass(frozen=True)
+class Explanation:
+    terms: list[ShadedTerm]
+
+    @classmethod
+    def from_stored(cls, result: Analysis) -> "Explanation":
+        """From the key words alone, for a mail whose HTML is not at hand."""
+        text = f"{result.subject}\n{result.content[:_SHOWN_CHARS]}"
+        cjk = [re.escape(word) for word in result.key_words if word[0] >= "ぁ"]
+        terms = re.findall(rf"({'|'.join([*cjk, _CJK_OR_WORD])})(\s*)", text)
+        return cls(
+            [
+                ShadedTerm(
+                    term, "\n" if "\n" in gap else " " * bool(gap), result.key_words.get(term.lower(), 0)
+                )
+                for term, gap in terms
+            ]
+        )
+
+    def tags(self) -> list[tuple[str, float]]:
+        """Each tag's share of all attention, largest first."""
+        shares: dict[str, float] = defaultdict(float)
+        total = sum(term.weight for term in self.terms)
+        for term in self.terms:
+            for tag, share in term.tags:
+                shares[tag] += share * term.weight / total
+        return sorted(shares.items(), key=lambda item: -item[1])

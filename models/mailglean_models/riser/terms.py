@@ -1,0 +1,97 @@
+"""A mail as RiSER reads it: its first terms, each with an XPath and annotations."""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from mailglean_models.annotators import ANNOTATORS, PRIVATE
+from mailglean_models.mail import Mail, Segment
+from mailglean_models.result import Analysis
+from mailglean_models.riser.glossaries import glossary
+from mailglean_models.riser.lexicon import shipped_lexicon
+
+MAX_TERMS = 200
+UNKNOWN = "<unknown>"
+_PRIVATE_BITS = sum(1 << bit for bit, name in enumerate(ANNOTATORS) if name in PRIVATE)
+_MAX_CHARS = 1400  # about what holds that many terms
+_CJK = "ぁ-ヿ一-鿿"
+_TERM = re.compile(rf"[^\W\d_{_CJK}]{{1,40}}|[{_CJK}]{{1,40}}|\d+(?:[.,:/-]\d+)*|([^\w\s])\1*")
+# A plain-text version spells out the links that HTML keeps out of sight.
+_LINK = re.compile(r"[<(\[]?(?:https?://|mailto:)\S+")
+_REPLY = re.compile(r"(?:re|aw|sv|antw|odp|r|回复|回覆) ?[:：]", re.IGNORECASE)
+_FORWARD_PREFIX = re.compile(r"^(?:fwd?|wg|tr|rv|enc|i|pd|doorst|転送|转发|轉寄) ?[:：] ?", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Terms:
+    words: list[str]  # lower case; every number is "0" and every private span is UNKNOWN
+    text: str
+    spans: list[tuple[int, int]]  # of the terms in that text
+    xpaths: list[tuple[str, ...]]
+    annotations: list[int]  # one bit for each annotator
+    language: str | None
+    traits: frozenset[str]
+
+
+def read_terms(mail: Mail, zoned: Analysis) -> Terms:
+    """The headers' branch of the tree comes first. `zoned` holds the language and the zoner's findings."""
+    text, starts, paths = "", [], []
+    for segment in _segments(mail, zoned.own_text, zoned.forwarded_text):
+        words = segment.text[:_MAX_CHARS]
+        starts.append(len(text))
+        paths.append(segment.xpath)
+        text += unicodedata.normalize("NFKC", _LINK.sub("↗", words) if ":" in words else words) + " "
+        if len(text) > _MAX_CHARS:
+            break
+    spans = list(islice(_term_spans(text, zoned.language), MAX_TERMS)) or [(0, 0)]
+    text = text[: spans[-1][1]]
+    term_starts = [start for start, _ in spans]
+    annotations = [0] * len(spans)
+    for bit, annotator in enumerate(ANNOTATORS.values()):
+        for start, end in annotator(text):
+            for index in range(bisect_left(term_starts, start), bisect_left(term_starts, end)):
+                annotations[index] |= 1 << bit
+    spellings = [text[start:end] for start, end in spans]
+    return Terms(
+        [
+            UNKNOWN if bits & _PRIVATE_BITS else "0" if spelling[:1].isdigit() else spelling.lower()
+            for spelling, bits in zip(spellings, annotations, strict=True)
+        ],
+        text,
+        spans,
+        [paths[bisect_right(starts, start) - 1] for start in term_starts],
+        annotations,
+        zoned.language,
+        mail.traits,
+    )
+
+
+def _segments(mail: Mail, own_text: str, forwarded_text: str) -> Iterator[Segment]:
+    # A forward is about the mail that it carries, whoever passed it on.
+    yield Segment(
+        _FORWARD_PREFIX.sub("", mail.subject[:300]) if forwarded_text else mail.subject[:300], ("subject",)
+    )
+    if not forwarded_text:
+        yield Segment(f"{mail.sender_name[:60]} {mail.sender.partition('@')[0][:30]}", ("from",))
+    yield from (Segment(name[:60], ("attachment",)) for name in mail.attachment_names[:2])
+    is_reply = "reply" in mail.traits or _REPLY.match(mail.subject)
+    if text := forwarded_text or (is_reply and own_text):
+        yield from (Segment(line.lstrip("> "), ("text",)) for line in text[: 4 * _MAX_CHARS].split("\n"))
+    else:
+        yield from mail.segments
+
+
+def _term_spans(text: str, language: str | None) -> Iterator[tuple[int, int]]:
+    for match in _TERM.finditer(text):
+        start = match.start()
+        if match[1]:  # a rule of dashes is one term
+            yield start, start + 1
+        elif "ぁ" <= text[start] <= "鿿":
+            for piece in shipped_lexicon().split(match[0], glossary(language)):
+                yield start, start + len(piece)
+                start += len(piece)
+        else:
+            yield match.span()

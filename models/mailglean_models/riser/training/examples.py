@@ -1,0 +1,93 @@
+"""The labelled mail that the category model learns from and is scored on."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+from mailglean_models.corpus.records import read_phrases, read_records
+from mailglean_models.corpus.rendering import render
+from mailglean_models.datasets import bucket, read_jsonl
+from mailglean_models.mail import Mail, Segment, parse, read_mailbox
+from mailglean_models.result import CATEGORIES, Analysis
+from mailglean_models.riser.encoding import Encoded, encode
+from mailglean_models.riser.terms import read_terms
+from mailglean_models.settings import Settings
+from mailglean_models.steps import run_steps
+
+Split = Literal["train", "test"]
+_REPLIES_PER_LIST = 12
+
+
+@dataclass(frozen=True)
+class Labelled:
+    data: bytes
+    category: str
+    sender: str  # splits never part one sender's mail
+    source: str  # "written", "phrase", "real", "template", "list" or "archive"
+    language: str | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    encoded: Encoded
+    target: int
+    sender: str
+    source: str
+    language: str | None
+
+
+def brand(domain: str) -> str:
+    """amazon.com and amazon.co.uk share their layouts, so they count as one sender."""
+    return domain.partition(".")[0]
+
+
+def written(split: Split, seed: int = 0) -> list[Labelled]:
+    return [
+        Labelled(render(r, seed), r.category, brand(r.domain), "written", r.language)
+        for r in read_records(split)
+    ]
+
+
+def real(data: Path, split: Split) -> list[Labelled]:
+    """The public labelled mail. Three senders in ten are the test split."""
+    return [
+        Labelled(base64.b64decode(row["raw_b64"]), row["category"], sender, row["kind"], row["lang"])
+        for row in read_jsonl(data / "categories" / "labelled.jsonl.gz")
+        if (bucket(f"test/{(sender := brand(row['sender_domain']))}", 10) < 3) == (split == "test")
+    ]
+
+
+def list_replies(data: Path, seed: int) -> Iterator[Labelled]:
+    """Replies on mailing lists, which people wrote whatever they are about."""
+    for path in sorted((data / "lists").glob("*.mbox.gz")):
+        replies = [raw.data for raw in read_mailbox(path) if b"\nIn-Reply-To:" in raw.data[:4000]]
+        for reply in Random(seed).sample(replies, min(len(replies), _REPLIES_PER_LIST)):
+            yield Labelled(reply, "personal", path.name, "list")
+
+
+def phrases() -> Iterator[Example]:
+    """Stock phrases, each as a mail of one line, in turn in the subject and in the body."""
+    for index, (category, language, text) in enumerate(read_phrases()):
+        mail = Mail(subject=text) if index % 3 == 0 else Mail(segments=[Segment(text, ("text",))])
+        encoded = encode(read_terms(mail, Analysis("", language=language)))
+        yield Example(encoded, CATEGORIES.index(category), f"phrase {index}", "phrase", language)
+
+
+def zoned(messages: Iterable[bytes]) -> Iterator[tuple[Mail, Analysis]]:
+    """Each mail as the classifier meets it in use."""
+    remaining = iter(messages)
+    while mails := [parse(data) for data in islice(remaining, 128)]:
+        yield from zip(mails, run_steps(mails, Settings(), ("zones",)), strict=True)
+
+
+def prepare(labelled: Sequence[Labelled]) -> list[Example]:
+    return [
+        Example(
+            encode(read_terms(*mail)), CATEGORIES.index(one.category), one.sender, one.source, one.language
+        )
+        for one, mail in zip(labelled, zoned(one.data for one in labelled), strict=True)
+    ]
