@@ -22,8 +22,16 @@ _CONTAINERS = {
 }
 
 
+def quotes(attributes: dict[str, str | None]) -> bool:
+    """Whether a blockquote holds a quote. Gmail and Apple Mail also indent with one, which has no border."""
+    style = (attributes.get("style") or "").replace(" ", "")
+    return attributes.get("type") == "cite" or not ("border:none" in style and "40px" in style)
+
+
 def container_of(attributes: dict[str, str | None]) -> str:
     """What an element with these attributes holds: `QUOTE`, a `Line.container`, or ""."""
+    if not attributes:
+        return ""
     for name in f"{attributes.get('class')} {attributes.get('id')}".lower().split():
         # Outlook on the web prefixes the names in the mail that it quotes.
         if kind := _CONTAINERS.get(name.removeprefix("x_")):

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from mailglean_models.mail.client_markup import QUOTE, container_of
+from mailglean_models.mail.client_markup import QUOTE, container_of, quotes
 from mailglean_models.mail.types import Line, Segment
 
 OPENING_CHARS = 4000  # of text: no classifier reads further
@@ -16,7 +16,7 @@ _BLOCKS = _PARAGRAPHS | {
     *("div", "table", "tr", "li", "dl", "dt", "dd", "center", "section", "article", "header", "footer"),
     *("address", "caption", "form", "main", "nav", "aside", "figure", "fieldset"),
 }
-_MARKED = frozenset({"div", "table", "pre", "p"})
+_MARKED = frozenset({"div", "table", "pre", "p", "blockquote"})
 # Senders pad preheaders with these. The joiners stay where they stand between letters, as in Persian.
 _INVISIBLE = re.compile(r"[\u00ad\u034f\u200b\u2060\ufeff]|(?<!\S)[\u200c\u200d]+")
 
@@ -74,7 +74,7 @@ class HtmlText:
         spaced = tag in _PARAGRAPHS and not (attributes.get("class") or "").endswith("MsoNormal")
         if spaced:
             self._blank_line()
-        kind = QUOTE if tag == "blockquote" else container_of(attributes) if attributes else ""
+        kind = QUOTE if tag == "blockquote" and quotes(attributes) else container_of(attributes)
         if kind == QUOTE:
             self._depth += 1
             self._container = ""
