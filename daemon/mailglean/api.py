@@ -12,11 +12,21 @@ from typing import Self
 from mailglean import query
 from mailglean.config import load_config
 from mailglean.query import Found, QueryError
+from mailglean.query.statistics import Statistics, statistics
 from mailglean.store import Database
 from mailglean.store.faults import NoDatabase, StoreError
 from mailglean_models.result import Analysis, ZonedLine
 
-__all__ = ["Analysis", "Found", "Mailglean", "NoDatabase", "QueryError", "StoreError", "ZonedLine"]
+__all__ = [
+    "Analysis",
+    "Found",
+    "Mailglean",
+    "NoDatabase",
+    "QueryError",
+    "Statistics",
+    "StoreError",
+    "ZonedLine",
+]
 
 
 class Mailglean:
@@ -46,6 +56,10 @@ class Mailglean:
     def get(self, id_: int | str) -> Found | None:
         """The mail with this id or Message-ID."""
         return next(iter(list(self.query(f"id:{query.quote(str(id_))}", 1))), None)
+
+    def statistics(self) -> Statistics:
+        with self.database.read() as connection:
+            return statistics(connection)
 
     def close(self) -> None:
         self.database.close()

@@ -8,6 +8,8 @@ from sqlalchemy import Connection
 
 from mailglean.config import Config
 from mailglean.store import Database
+from mailglean.store.erasing import restore_text, without_text
+from mailglean.store.forgotten import places_to_keep
 from mailglean.store.labelling import Label, Owned, add_labels, already_owned, model_labels
 from mailglean.store.loading import load_results
 from mailglean.store.places import Place
@@ -28,7 +30,7 @@ class Arrival(NamedTuple):
 
 
 class Filed(NamedTuple):
-    message: int  # its row in `messages`
+    message: int | None  # its row in `messages`; None if its owners have had it forgotten
     result: Analysis
     is_new: bool
 
@@ -49,7 +51,8 @@ class Pipeline:
         """Each message's result: the stored one (less its lines) if it was seen before. Writes nothing."""
         fingerprints = [identify(data) for data in messages]
         with self.database.read() as connection:
-            stored = load_results(connection, ids_of(connection, fingerprints).values(), with_lines=False)
+            ids = set(ids_of(connection, fingerprints).values())
+            stored = load_results(connection, ids - without_text(connection, ids), with_lines=False)
         results = {result.fingerprint: result for result in stored.values()}
         new = {key: data for key, data in zip(fingerprints, messages, strict=True) if key not in results}
         if new:
@@ -63,10 +66,18 @@ class Pipeline:
     def store(self, results: Sequence[Analysis], places: Sequence[Sequence[Place]]) -> list[Filed]:
         """Store results, their places and their owners' labels, all or nothing."""
         with self.database.write() as connection:
-            new = save_results(connection, results)
-            ids = ids_of(connection, (result.fingerprint for result in results))
-            filed = [Filed(ids[r.fingerprint], r, new.pop(r.fingerprint, None) is not None) for r in results]
-            self._place(connection, filed, places)
+            allowed = list(zip(results, places_to_keep(connection, results, places), strict=True))
+            kept = [result for result, its_places in allowed if its_places is not None]
+            new = save_results(connection, kept)
+            ids = ids_of(connection, (result.fingerprint for result in kept))
+            restore_text(connection, {ids[result.fingerprint]: result for result in kept})
+            filed = [
+                Filed(None, result, False)
+                if its_places is None
+                else Filed(ids[result.fingerprint], result, new.pop(result.fingerprint, None) is not None)
+                for result, its_places in allowed
+            ]
+            self._place(connection, filed, [its_places or () for _, its_places in allowed])
         for mail in filed:
             if mail.is_new and mail.result.error:
                 log.warning("Mail %d is stored without labels: %s", mail.message, mail.result.error)
@@ -77,13 +88,16 @@ class Pipeline:
 
     def _place(self, connection: Connection, filed: list[Filed], places: Sequence[Sequence[Place]]) -> None:
         copies = [
-            (mail, place) for mail, its_places in zip(filed, places, strict=True) for place in its_places
+            (message, result, place)
+            for (message, result, _), its_places in zip(filed, places, strict=True)
+            if message is not None
+            for place in its_places
         ]
-        known = already_owned(connection, [mail.message for mail in filed])
+        known = already_owned(connection, [message for message, _, _ in copies])
         first_seen = {
-            owned: self.labels_for(place.owner, mail.result)
-            for mail, place in copies
-            if (owned := Owned(mail.message, place.owner)) not in known
+            owned: self.labels_for(place.owner, result)
+            for message, result, place in copies
+            if (owned := Owned(message, place.owner)) not in known
         }
-        save_places(connection, ((mail.message, place) for mail, place in copies))
+        save_places(connection, ((message, place) for message, _, place in copies))
         add_labels(connection, first_seen)

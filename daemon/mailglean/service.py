@@ -11,6 +11,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from mailglean.config import Config
 from mailglean.pipeline import LABELLING_STEPS, Pipeline
 from mailglean.store import Database
+from mailglean.store.retention import Retention
 from mailglean.subjects import SubjectFiller
 from mailglean.workers import Workers
 
@@ -42,7 +43,7 @@ class Part(Protocol):
 def parts_of(context: Context) -> list[Part]:
     """The configured parts, in the order in which `run --once` goes through them."""
     parts: list[Part] = []
-    return [*parts, SubjectFiller(context)]
+    return [*parts, SubjectFiller(context), Retention(context)]
 
 
 async def run(config: Config, once: bool = False, dry_run: bool = False) -> None:

@@ -39,7 +39,7 @@ def _postgresql_search() -> list[str]:
     return [
         "CREATE TABLE search (rowid BIGINT PRIMARY KEY REFERENCES messages (sort_key) ON DELETE CASCADE, "
         + "".join(f"{name} TEXT NOT NULL, " for name in _SEARCHED)
-        + 'stems TEXT[] NOT NULL)',
+        + "stems TEXT[] NOT NULL)",
         "CREATE INDEX search_by_stem ON search USING gin (stems)",
     ]
 

@@ -18,7 +18,15 @@ class Config(Section):
     zoner: Literal["small", "okapi"] = "small"
     subject_model: Literal["flan-t5-small", "flan-t5-base", "none"] = "flan-t5-small"
     workers: int | None = Field(None, ge=1)
+    erase_text_after_days: int | Literal["never"] = 30
     accounts: list[Account] = Field([], alias="account")
+
+    @field_validator("erase_text_after_days", mode="before")
+    @classmethod
+    def _days_or_never(cls, days: object) -> object:
+        if days != "never" and not (str(days).isdecimal() and int(str(days)) <= 36500):
+            raise ValueError('write a number of days, such as 30, or "never"')
+        return days
 
     @field_validator("accounts")
     @classmethod

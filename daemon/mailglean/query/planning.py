@@ -28,7 +28,9 @@ def newest_first(connection: Connection, expression: Expression) -> Select[Any]:
             order = search.c.rowid
             query = query.join_from(search, messages, messages.c.sort_key == order + 0)
             dates = [part for part in parts if isinstance(part, Term) and part.key == "date"]
-            query = query.where(search_condition(words, dialect), *(sent_within(d.value, order) for d in dates))
+            query = query.where(
+                search_condition(words, dialect), *(sent_within(d.value, order) for d in dates)
+            )
             parts = [part for part in parts if part not in words.children]
         elif rarest is not None:
             query = query.where(messages.c.id.in_(rarest))

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from mailglean.query.conditions import Conditions, copy
-from mailglean.query.parser import parse
+from mailglean.query.parser import parse, quote
 from mailglean.query.planning import newest_first, owner_condition
 from mailglean.query.tree import Expression
 from mailglean.store.labelling import Owned, labels_of
@@ -67,6 +67,15 @@ def matching(
         ids, condition = sorted({mail.message for mail in among}), conditions.of(expression)
     found = {Owned(r.message, r.owner) for some in batches(ids) for r in _copies(connection, some, condition)}
     return found if among is None else found.intersection(among)
+
+
+def as_query(connection: Connection, typed: str) -> str:
+    """A query for what the user typed to name mail: an id, a Message-ID, or a query already."""
+    typed = typed.strip()
+    by_id = f"id:{quote(typed)}"
+    if typed.isdigit() or (typed.startswith("<") and typed.endswith(">")):
+        return by_id
+    return by_id if "@" in typed and count(connection, by_id, 1) else typed
 
 
 def _parsed(expression: Expression | str) -> Expression:

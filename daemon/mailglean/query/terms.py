@@ -43,7 +43,11 @@ def key_name(typed: str) -> str:
 
 def term(key: str | None, value: str, is_prefix: bool, owner_of: OwnerOf) -> Expression:
     """Raises `ValueError` or `UserError`, with the fix."""
-    if key in ("from", "to") and not is_prefix and re.fullmatch(r"<?[^\s@<>]*@[^\s@<>.]+\.[^\s@<>]+>?", value):
+    if (
+        key in ("from", "to")
+        and not is_prefix
+        and re.fullmatch(r"<?[^\s@<>]*@[^\s@<>.]+\.[^\s@<>]+>?", value)
+    ):
         return _address(key, value.strip("<>"), owner_of)
     if key is None or key in _SEARCHED:
         if not (found := words(value)):

@@ -23,11 +23,10 @@ _WRITER_LOCK = int.from_bytes(b"gleaning")  # any number that other programs do 
 class Database:
     """An open store, created or migrated as needed unless `read_only`. Safe to share between threads."""
 
-    def __init__(self, url: str, read_only: bool = False) -> None:
+    def __init__(self, url: str | URL, read_only: bool = False, name: str | None = None) -> None:
         parsed = _parse_url(url)
-        is_sqlite = parsed.get_backend_name() == "sqlite"
-        self.path = Path(parsed.database or "").expanduser() if is_sqlite else None
-        self.name = str(self.path or parsed.set(query={}).render_as_string(hide_password=True))
+        self.path = sqlite_path(parsed)
+        self.name = name or str(self.path or parsed.set(query={}).render_as_string(hide_password=True))
         self.read_only = read_only
         self.engine = _engine(parsed, self.path, read_only)
         # There is one writer at a time, and SQLite's own wait is a sleep-and-retry that can starve a thread.
@@ -47,7 +46,10 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """A transaction that sees the store as it was at its start."""
         begin = "BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-        with sqlite_files.steady(self.path if self.read_only else None), self._transaction(begin) as connection:
+        with (
+            sqlite_files.steady(self.path if self.read_only else None),
+            self._transaction(begin) as connection,
+        ):
             yield connection
 
     @contextmanager
@@ -82,7 +84,12 @@ class Database:
             raise explain(error.orig, self.name) from error
 
 
-def _parse_url(url: str) -> URL:
+def sqlite_path(url: str | URL) -> Path | None:
+    parsed = _parse_url(url)
+    return Path(parsed.database or "").expanduser() if parsed.get_backend_name() == "sqlite" else None
+
+
+def _parse_url(url: str | URL) -> URL:
     try:
         parsed = make_url(url)
     except (ArgumentError, ValueError):  # whose text may quote the password
@@ -103,7 +110,9 @@ def _engine(url: URL, path: Path | None, read_only: bool) -> Engine:
         options = {"creator": partial(sqlite_files.connect_writer, path), "max_overflow": -1}
     else:
         # Compiling a query costs more than running one.
-        settings = f"-c lock_timeout={sqlite_files.LOCK_WAIT_SECONDS}s -c jit=off {url.query.get('options', '')}"
+        settings = (
+            f"-c lock_timeout={sqlite_files.LOCK_WAIT_SECONDS}s -c jit=off {url.query.get('options', '')}"
+        )
         arguments = {"options": settings, "connect_timeout": url.query.get("connect_timeout", 10)}
         options = {"pool_pre_ping": True, "connect_args": arguments | {"client_encoding": "utf8"}}
     try:

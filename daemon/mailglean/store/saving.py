@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from mailglean.store.places import Place
-from mailglean.store.schema import analyses, fields, locations, messages, now, subjects, zones
+from mailglean.store.schema import analyses, erased_texts, fields, locations, messages, now, subjects, zones
 from mailglean.store.search_index import index_mails
 from mailglean.store.statements import dialect_insert, insert_new
 from mailglean_models.result import Analysis, ZonedLine
@@ -30,7 +30,8 @@ def save_results(connection: Connection, results: Sequence[Analysis]) -> dict[st
     if not distinct:
         return {}
     rows = [
-        _columns(result, MESSAGE_COLUMNS) | {"stored_at": at, "unix_time": int((result.date or at).timestamp())}
+        _columns(result, MESSAGE_COLUMNS)
+        | {"stored_at": at, "unix_time": int((result.date or at).timestamp())}
         for result in distinct.values()
     ]
     insert = dialect_insert(connection, messages).on_conflict_do_nothing()
@@ -44,9 +45,15 @@ def save_findings(connection: Connection, results: Mapping[int, Analysis]) -> No
     """Write what the models found, for messages that have no findings stored."""
     found = results.items()
     insert_new(connection, analyses, [_columns(r, ANALYSIS_COLUMNS) | {"message": id_} for id_, r in found])
-    insert_new(connection, zones, [run for id_, r in found for run in _zone_runs(id_, r.lines)])
     field_rows = [{"message": id_, "name": k, "value": v} for id_, r in found for k, v in r.fields.items()]
     insert_new(connection, fields, field_rows)
+    save_text(connection, results)
+
+
+def save_text(connection: Connection, results: Mapping[int, Analysis]) -> None:
+    """Write the zones, the subject and the search index of messages that have no text stored."""
+    found = results.items()
+    insert_new(connection, zones, [run for id_, r in found for run in _zone_runs(id_, r.lines)])
     subject_rows = [
         {"message": id_, "suggestion": r.suggested_subject, "model_version": r.versions.get("subject")}
         for id_, r in found
@@ -54,6 +61,7 @@ def save_findings(connection: Connection, results: Mapping[int, Analysis]) -> No
     ]
     insert_new(connection, subjects, subject_rows)
     index_mails(connection, results)
+    connection.execute(delete(erased_texts).where(erased_texts.c.message.in_(results)))
 
 
 def save_places(connection: Connection, copies: Iterable[tuple[int, Place]]) -> None:

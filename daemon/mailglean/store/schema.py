@@ -83,6 +83,7 @@ forgotten = Table(
     metadata,
     Column("fingerprint", Text, primary_key=True),
     Column("owner", Text, primary_key=True),
+    Column("is_scrubbed", Boolean, nullable=False),  # out of the files too
     sqlite_with_rowid=False,
 )
 
@@ -187,6 +188,7 @@ accounts = Table(
     Column("name", Text, primary_key=True),
     Column("mode", Text),  # where labels are written: "keywords", "gmail" or "database"
     Column("mode_reason", Text),
+    Column("filing", JSON),  # the folder settings that the mailbox was last brought into line with
     Column("backfill_done", Integer),
     Column("backfill_total", Integer),
     Column("last_sync_at", UtcTime),

@@ -87,6 +87,21 @@ def leave_readable(path: Path) -> None:
                 reader.execute("PRAGMA schema_version")
 
 
+def is_open_elsewhere(path: Path) -> bool:
+    """In WAL mode even an idle connection holds a shared lock."""
+    try:
+        with closing(_connect(path, "mode=rw")) as connection:
+            for statement in (
+                "PRAGMA busy_timeout = 0",
+                "PRAGMA locking_mode = EXCLUSIVE",
+                "BEGIN EXCLUSIVE",
+            ):
+                connection.execute(statement)
+    except sqlite3.Error as error:
+        return error.sqlite_errorname.startswith("SQLITE_BUSY")
+    return False
+
+
 def _is_shared(path: Path) -> bool:
     return bool(path.parent.stat().st_mode & stat.S_ISGID)
 

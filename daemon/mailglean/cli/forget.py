@@ -1,0 +1,71 @@
+"""`mailglean forget`."""
+
+import sys
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from mailglean.cli.app import ConfigOption, app
+from mailglean.cli.query import TAKES_QUERY, QueryArgument, query_text
+from mailglean.terminal import printable
+from mailglean_models.errors import UserError
+
+_SHOWN = 10
+
+
+@app.command(context_settings=TAKES_QUERY)
+def forget(
+    words: QueryArgument = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be erased.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Erase mail from the store for good. With account: in the query, only that owner's copy.
+
+    The mail in your mailbox is not touched.
+    """
+    from mailglean.config import load_config
+    from mailglean.query import as_query, find, matching, parse
+    from mailglean.query.listing import list_as_table
+    from mailglean.query.tree import uses
+    from mailglean.store import Database, erasing
+    from mailglean.store.faults import StoreError
+    from mailglean.store.forgotten import EVERYONE
+    from mailglean.store.scrubbing import scrub
+
+    if not (text := query_text(words).strip()):
+        raise UserError("Say which mail to forget, as in: mailglean forget from:ann@example.org")
+    settings = load_config(config)
+    with closing(Database(settings.database_url, read_only=True)) as reader, reader.read() as connection:
+        expression = parse(as_query(connection, text), settings.owner_of)
+        mails = matching(connection, expression)
+        if mails:
+            list_as_table(find(connection, expression, _SHOWN, with_lines=False))
+    number = len({mail.message for mail in mails})
+    what = f"{number} mail{'' if number == 1 else 's'}"
+    if uses(expression, "account"):
+        what += f" of {', '.join(sorted({mail.owner for mail in mails}))}" if mails else ""
+    else:
+        mails = {mail._replace(owner=EVERYONE) for mail in mails}
+    if dry_run:
+        print(f"Would forget {what}.")
+        return
+    if mails and not yes and not _confirmed(f"Forget {what} for good?"):
+        raise UserError("Nothing was erased. To forget without being asked, add --yes.")
+    with closing(Database(settings.database_url)) as database:
+        with database.write() as connection:
+            erasing.forget(connection, mails)
+        try:
+            scrub(database)  # also when nothing matches: the last attempt may have been cut short
+        except StoreError as error:
+            raise UserError(
+                f"The mail is deleted, but traces of it may be left in the database's files. {error}"
+                " Then run this command again."
+            ) from error
+    print(f"Forgot {what}." if mails else "No mail matches.")
+
+
+def _confirmed(question: str) -> bool:
+    print(f"{printable(question)} [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

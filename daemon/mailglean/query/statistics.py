@@ -1,0 +1,54 @@
+"""What the store holds, in counts."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, func, select
+
+from mailglean.store.schema import corrections, erased_texts, labels, locations, messages
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """All but `corrections` count mails, the commonest first."""
+
+    mails: int
+    oldest: str | None
+    newest: str | None
+    failed: int
+    text_erased: int
+    corrections: int
+    accounts: dict[str, int]
+    labels: dict[str, int]
+    categories: dict[str, int]
+    languages: dict[str, int]
+
+
+def statistics(connection: Connection) -> Statistics:
+    def number(query: Select[Any]) -> int:
+        return connection.scalar(query) or 0
+
+    def by(group: ColumnElement[Any], mails: ColumnElement[int]) -> dict[str, int]:
+        query = select(group, mails).where(group.is_not(None)).group_by(group).order_by(mails.desc(), group)
+        return {row[0]: row[1] for row in connection.execute(query)}
+
+    time = messages.c.unix_time
+    totals = select(func.count(), func.count(messages.c.error), func.min(time), func.max(time))
+    mails, failed, oldest, newest = connection.execute(totals).one()
+    return Statistics(
+        mails=mails,
+        oldest=_day(oldest),
+        newest=_day(newest),
+        failed=failed,
+        text_erased=number(select(func.count()).select_from(erased_texts)),
+        corrections=number(select(func.count()).select_from(corrections)),
+        accounts=by(locations.c.owner, func.count(locations.c.message.distinct())),
+        labels=by(labels.c.label, func.count(labels.c.message.distinct())),
+        categories=by(messages.c.category, func.count()),
+        languages=by(messages.c.language, func.count()),
+    )
+
+
+def _day(unix_time: int | None) -> str | None:
+    return None if unix_time is None else datetime.fromtimestamp(unix_time, UTC).date().isoformat()

@@ -1,0 +1,88 @@
+"""Erasing whole mails on request, and the text of mail that has left its mailbox."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, exists, select, tuple_, update
+
+from mailglean.store.forgotten import EVERYONE
+from mailglean.store.labelling import Owned
+from mailglean.store.loading import load_results
+from mailglean.store.saving import save_text
+from mailglean.store.schema import (
+    analyses,
+    erased_texts,
+    forgotten,
+    locations,
+    messages,
+    metadata,
+    now,
+    subjects,
+    zones,
+)
+from mailglean.store.search_index import index_mails
+from mailglean.store.statements import batches, insert_new, upsert
+from mailglean_models.result import Analysis
+
+# The columns of `analyses` that quote the body.
+_NO_TEXT = {"own_text": "", "forwarded_text": "", "food_sentence": "", "key_words": {}}
+
+
+def forget(connection: Connection, mails: Collection[Owned]) -> None:
+    """Delete these owners' copies for good; `EVERYONE` as the owner is all of them. Then `scrub`."""
+    of_owners = [table for table in metadata.sorted_tables if {"message", "owner"} <= set(table.c.keys())]
+    for some in batches(sorted(mails)):
+        chosen = messages.c.id.in_({mail.message for mail in some})
+        rows = connection.execute(select(messages.c.id, messages.c.fingerprint).where(chosen))
+        fingerprints = {row.id: row.fingerprint for row in rows}
+        marks = [(fingerprints[id_], owner) for id_, owner in some if id_ in fingerprints]
+        upsert(
+            connection, forgotten, [{"fingerprint": f, "owner": o, "is_scrubbed": False} for f, o in marks]
+        )
+        for table in reversed(of_owners):
+            theirs = tuple_(table.c.message, table.c.owner).in_(some)
+            connection.execute(delete(table).where(table.c.message.in_(fingerprints), theirs))
+        whole = messages.c.id.in_([mail.message for mail in some if mail.owner == EVERYONE])
+        unowned = ~exists().where(locations.c.message == messages.c.id)
+        connection.execute(delete(messages).where(chosen, whole | unowned))
+
+
+def gone_since(connection: Connection, moment: datetime, among: Sequence[int] | None = None) -> list[int]:
+    """The mails that still have their text, though every copy had gone by `moment`."""
+    other = locations.alias()
+    query = select(locations.c.message).where(
+        locations.c.gone_at <= moment,
+        ~exists().where(erased_texts.c.message == locations.c.message),
+        ~exists().where(
+            other.c.message == locations.c.message, other.c.gone_at.is_(None) | (other.c.gone_at > moment)
+        ),
+    )
+    if among is not None:
+        query = query.where(locations.c.message.in_(among))
+    return list(connection.scalars(query.distinct()))
+
+
+def erase_text(connection: Connection, ids: Sequence[int]) -> None:
+    """Erase the body and all that quotes it. Headers, labels and fields stay, and can still be searched."""
+    for table in (zones, subjects):
+        connection.execute(delete(table).where(table.c.message.in_(ids)))
+    connection.execute(update(analyses).where(analyses.c.message.in_(ids)).values(_NO_TEXT))
+    insert_new(connection, erased_texts, [{"message": id_, "erased_at": now()} for id_ in ids])
+    index_mails(connection, load_results(connection, ids))
+
+
+def without_text(connection: Connection, ids: Collection[int]) -> set[int]:
+    return set(connection.scalars(select(erased_texts.c.message).where(erased_texts.c.message.in_(ids))))
+
+
+def restore_text(connection: Connection, results: Mapping[int, Analysis]) -> None:
+    """Give their text back to those of these mails that lost it. Their labels and fields stay as they are."""
+    if not (returned := [id_ for id_ in without_text(connection, results) if results[id_].lines]):
+        return
+    restored = {}
+    for id_, stored in load_results(connection, returned).items():
+        text = {name: getattr(results[id_], name) for name in _NO_TEXT}
+        connection.execute(update(analyses).where(analyses.c.message == id_).values(text))
+        restored[id_] = replace(results[id_], fields=stored.fields)
+    save_text(connection, restored)
