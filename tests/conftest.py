@@ -9,6 +9,8 @@ from mailglean.store import Database
 from mailglean.workers import Workers
 from support import Installation
 
+pytest_plugins = ["stores"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

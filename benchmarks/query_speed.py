@@ -1,0 +1,111 @@
+"""What a query costs on a large store, beside `import sqlalchemy`.
+
+    python benchmarks/query_speed.py FOLDER --mails 1000000
+
+The store is generated in FOLDER, and is kept: a later run tops it up and measures again.
+"""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from mailglean.api import Mailglean
+from mailglean.config import Config
+from mailglean.pipeline import Pipeline
+from mailglean.store import Database
+from mailglean.store.places import Place
+from mailglean.workers import Workers
+from mailglean_models.result import CATEGORIES, Analysis, ZonedLine
+
+BATCH = 128
+# The word wN is about the Nth commonest: w1 is in nearly every mail.
+QUERIES = (
+    *("label:bill", "label:food", "label:unused", "w1", "w900", "w49000", "unused", '"w1 w2"', "w490*"),
+    *("label:bill w900", "label:food w1", "label:bill due:<2027-02-01 amount:>100", "label:food OR w1"),
+    *("from:sender7@example.org", "to:ann@example.org", "account:work", "w1 before:2018", "-w1", "lang:fi"),
+)
+_WORDS = np.array([f"w{rank}" for rank in range(50_000)], dtype=object)
+
+
+def generated(first: int) -> Iterator[Analysis]:
+    """A batch of mails of 100 words, five minutes apart. One in 11 is a bill, and one in 1,000 has food."""
+    ranks = 50_000 ** np.random.default_rng(first).random((BATCH, 10, 10))
+    for number, rows in enumerate(_WORDS[ranks.astype(int)].tolist(), first):
+        texts, category = [" ".join(row) for row in rows], CATEGORIES[number % len(CATEGORIES)]
+        sent = datetime(2017, 1, 1, tzinfo=UTC) + timedelta(minutes=5 * number)
+        bill = {"amount": f"{number % 300}.50", "currency": "EUR", "due": str(sent.date() + timedelta(14))}
+        yield Analysis(
+            fingerprint=np.random.default_rng(number).bytes(16).hex(),
+            message_id=f"<{number}@example.org>",
+            subject=texts[0],
+            sender=f"sender{number % 5000}@example.org",
+            recipients="ann@example.org",
+            date=sent,
+            language="en",
+            lines=[ZonedLine(t, "paragraph" if n < 7 else "quotation", "body") for n, t in enumerate(texts)],
+            own_text="\n".join(texts[:7]),
+            category=category,
+            labels=[category, "food"] if number % 1000 == 0 else [category],
+            scores=dict.fromkeys(CATEGORIES, 0.0909),
+            fields=bill if category == "bill" else {},
+        )
+
+
+def fill(url: str, mails: int) -> None:
+    config = Config.model_validate({"database": url})
+    with closing(Database(url)) as database, Mailglean(database=url) as mail:
+        pipeline = Pipeline(config, database, Workers(config.settings, 0))
+        newest = next(iter(list(mail.query(limit=1))), None)
+        for first in range(newest.id if newest else 0, mails, BATCH):
+            owner = "work" if first // BATCH % 10 == 0 else "home"
+            places = [[Place(owner, "imap", "INBOX", 1, first + n)] for n in range(BATCH)]
+            pipeline.store(list(generated(first)), places)
+
+
+def command_ms(*arguments: str) -> float:
+    """The least CPU time of five runs of Python."""
+    times = []
+    for _ in range(5):
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    return 1000 * min(times)
+
+
+def query_ms(mail: Mailglean, text: str) -> float:
+    """The median CPU time of a first page, each on a new connection."""
+    times = []
+    for _ in range(3):
+        before = time.process_time()
+        list(mail.query(text, limit=50))
+        times.append(time.process_time() - before)
+    return 1000 * sorted(times)[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--mails", type=int, default=1_000_000)
+    options = parser.parse_args()
+    url = f"sqlite:///{options.folder.absolute()}/mail.db"
+    fill(url, options.mails)
+    (options.folder / "config.toml").write_text(f'database = "{url}"\n')
+    os.environ["MAILGLEAN_CONFIG"] = str(options.folder / "config.toml")
+    baseline, whole = command_ms("-c", "import sqlalchemy"), command_ms("-m", "mailglean", "query", "w900")
+    print(f"mailglean query: {whole:.0f} ms, {whole / baseline:.1f} times import sqlalchemy")
+    with Mailglean() as mail:
+        for text in QUERIES:
+            print(f"{query_ms(mail, text):7.1f} ms  {text}")
+
+
+if __name__ == "__main__":
+    main()

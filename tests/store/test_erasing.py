@@ -1,0 +1,132 @@
+import asyncio
+import io
+import random
+import sqlite3
+import subprocess
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+from sqlalchemy import func, select, update
+
+from mailglean.config import load_config
+from mailglean.pipeline import Arrival
+from mailglean.service import Context
+from mailglean.store import sqlite_files
+from mailglean.store.labelling import Owned, correct
+from mailglean.store.places import Place
+from mailglean.store.retention import Retention, erase_expired
+from mailglean.store.schema import corrections, locations, now
+from stores import Store, analysis
+from support import make_mail
+
+SECRET = "zqxjkvw"
+
+
+def on_disk(store):
+    """Every byte of the store's files."""
+    if store.database.path:
+        # Another process reads them: closing the file in this one would drop SQLite's locks.
+        files = store.database.path.parent.glob("mail.db*")
+        return subprocess.check_output(["cat", *files])
+    with store.database.outside_transaction() as connection:
+        connection.exec_driver_sql("CHECKPOINT")
+        folder = connection.exec_driver_sql(
+            "SELECT current_setting('data_directory') || '/base/' || oid"
+            " FROM pg_database WHERE datname = current_database()"
+        ).scalar()
+    return b"".join(path.read_bytes() for path in Path(folder).iterdir())
+
+
+def bury(store, result):
+    """Store a mail amid others, so that pages split and index segments merge around it."""
+    words = random.Random(1)
+    for batch in range(10):
+        others = [analysis(own=" ".join(f"w{words.randrange(9999)}" for _ in range(50))) for _ in range(20)]
+        store.pipeline.store(others, [[Place("home", "file", "box")]] * 20)
+        if batch == 3:
+            id_ = store.add(result)
+    return id_
+
+
+def leave(store, days_ago, **which):
+    with store.database.write() as connection:
+        connection.execute(update(locations).filter_by(**which).values(gone_at=now() - timedelta(days_ago)))
+
+
+def test_forgetting_leaves_no_trace_and_is_for_good(store, cli):
+    secret = analysis(SECRET, f"The code is {SECRET}", fields={"confirmation": SECRET}, message_id=SECRET)
+    id_ = bury(store, secret)
+    with store.database.write() as connection:
+        correct(connection, Owned(id_, "home"), SECRET, True, "command")
+    assert SECRET.encode() in on_disk(store)
+    assert "Forgot 1 mail." in cli("forget", SECRET, "--yes")[1]
+    assert SECRET[2:].encode() not in on_disk(store)
+    assert store.add(secret) is store.add(secret, "work") is None
+    assert (store.subjects(SECRET), len(store.subjects())) == ([], 200)
+
+
+def test_with_an_account_only_that_owners_copy_is_forgotten(store, cli):
+    mail = analysis("shared", labels=["bill"])
+    id_ = store.add(mail, "ann", "bob")
+    with store.database.write() as connection:
+        correct(connection, Owned(id_, "ann"), "taxes", True, "command")
+    assert "Forgot 1 mail of ann." in cli("forget", "account:ann", "--yes")[1]
+    assert (store.add(mail, "ann"), store.add(mail, "ann", "bob")) == (None, id_)
+    assert (store.subjects("account:ann"), store.subjects("hello label:bill")) == ([], ["shared"])
+    with store.database.read() as connection:
+        assert connection.scalar(select(func.count()).select_from(corrections)) == 0
+    cli("forget", "account:bob", "--yes")
+    assert store.subjects() == []
+    assert store.add(mail, "eve") not in (None, id_)
+
+
+def test_nothing_is_forgotten_without_a_query_and_consent(sqlite_store, cli, monkeypatch):
+    sqlite_store.add(analysis("kept"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("\ny\n"))
+    assert "Say which" in cli("forget", " ", "--yes")[2]
+    assert "Would forget 1 mail." in cli("forget", "hello", "--dry-run", "--yes")[1]
+    assert "Nothing was erased" in cli("forget", "hello")[2]
+    assert sqlite_store.subjects() == ["kept"]
+    assert "Forgot 1 mail." in cli("forget", "1")[1]
+
+
+def test_a_reader_that_keeps_the_traces_alive_is_reported(sqlite_store, cli, monkeypatch):
+    monkeypatch.setattr(sqlite_files, "LOCK_WAIT_SECONDS", 0.1)
+    sqlite_store.add(analysis(own=SECRET))
+    with closing(sqlite3.connect(sqlite_store.database.path)) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM messages").fetchall()
+        status, _, message = cli("forget", SECRET, "--yes")
+    assert (status, "Another program is reading" in message) == (1, True)
+    assert cli("forget", SECRET, "--yes")[0] == 0
+    assert SECRET.encode() not in on_disk(sqlite_store)
+
+
+def test_text_is_erased_once_every_copy_is_long_gone(store):
+    quoting = {"food_sentence": SECRET, "key_words": {SECRET: 1.0}, "suggested_subject": SECRET}
+    id_ = bury(store, mail := analysis("Power", SECRET, labels=["bill"], fields={"amount": "5"}, **quoting))
+    store.add(mail, "work")
+    leave(store, 31, message=id_, owner="home")
+    assert erase_expired(store.database, 30) == 0
+    leave(store, 29, message=id_, owner="work")
+    assert erase_expired(store.database, 30) == 0
+    assert (erase_expired(store.database, 28), erase_expired(store.database, 28)) == (1, 0)
+    (found,) = store.find("power label:bill amount:5 is:gone")
+    assert SECRET not in str(found)
+    assert store.subjects(SECRET) == []
+    assert not store.database.path or SECRET[2:].encode() not in on_disk(store)
+
+
+def test_text_is_restored_when_the_mail_returns(pipeline, mailglean):
+    data = make_mail()
+    with closing(Store(load_config().database_url)) as store:
+        pipeline.ingest([Arrival(data, [Place("home", "imap", "INBOX", 1, 1)])])
+        (before,) = store.find("electricity")
+        leave(store, 400)
+        for setting, left in (('erase_text_after_days = "never"', 1), ("", 0)):
+            mailglean.configure(setting)
+            asyncio.run(Retention(Context(load_config(), pipeline)).catch_up())
+            assert len(store.find("electricity")) == left
+        pipeline.ingest([Arrival(data, [Place("home", "imap", "INBOX", 1, 2)])])
+        assert [found.result for found in store.find("electricity")] == [before.result]
+        assert erase_expired(store.database, 0) == 0
