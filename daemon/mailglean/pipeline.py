@@ -44,8 +44,10 @@ class Pipeline:
         self.workers = workers
         self.on_new_mail: list[Callable[[], object]] = []  # called in the thread that stored it
 
-    def ingest(self, arrivals: Sequence[Arrival]) -> list[Filed]:
-        return self.store(self.analyze([data for data, _ in arrivals]), [places for _, places in arrivals])
+    def ingest(self, arrivals: Sequence[Arrival], is_backfill: bool = False) -> list[Filed]:
+        """`is_backfill` is for mail that was there before mailglean first looked."""
+        results = self.analyze([data for data, _ in arrivals])
+        return self.store(results, [places for _, places in arrivals], is_backfill)
 
     def analyze(self, messages: Sequence[bytes]) -> list[Analysis]:
         """Each message's result: the stored one (less its lines) if it was seen before. Writes nothing."""
@@ -63,7 +65,9 @@ class Pipeline:
         """The labels that a mail gets when it first reaches `owner`."""
         return model_labels(result)
 
-    def store(self, results: Sequence[Analysis], places: Sequence[Sequence[Place]]) -> list[Filed]:
+    def store(
+        self, results: Sequence[Analysis], places: Sequence[Sequence[Place]], is_backfill: bool = False
+    ) -> list[Filed]:
         """Store results, their places and their owners' labels, all or nothing."""
         with self.database.write() as connection:
             allowed = list(zip(results, places_to_keep(connection, results, places), strict=True))

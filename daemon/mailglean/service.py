@@ -10,6 +10,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from mailglean.config import Config
 from mailglean.pipeline import LABELLING_STEPS, Pipeline
+from mailglean.sources.imap.part import ImapAccounts
 from mailglean.store import Database
 from mailglean.store.retention import Retention
 from mailglean.subjects import SubjectFiller
@@ -43,6 +44,8 @@ class Part(Protocol):
 def parts_of(context: Context) -> list[Part]:
     """The configured parts, in the order in which `run --once` goes through them."""
     parts: list[Part] = []
+    if context.config.accounts:
+        parts.append(ImapAccounts(context))
     return [*parts, SubjectFiller(context), Retention(context)]
 
 

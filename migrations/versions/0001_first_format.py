@@ -2,6 +2,7 @@
 
 from alembic import op
 
+from mailglean.store.label_triggers import create_label_triggers
 from mailglean.store.schema import metadata
 
 revision = "0001"
@@ -19,6 +20,7 @@ _VIEWS = {
 
 def upgrade() -> None:
     metadata.create_all(op.get_bind())
+    create_label_triggers(op.get_bind())
     is_sqlite = op.get_bind().dialect.name == "sqlite"
     for statement in _sqlite_search() if is_sqlite else _postgresql_search():
         op.execute(statement)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from mailglean_models.errors import UserError
 from mailglean_models.mail import RawMail, read_mailbox
 
+Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 _BATCH_MAILS = 128
@@ -48,10 +49,10 @@ class MailFiles:
 
 
 def overlapped(
-    work: Callable[[list[RawMail]], Result], batches: Iterable[list[RawMail]], width: int
-) -> Iterator[tuple[list[RawMail], Result]]:
+    work: Callable[[Batch], Result], batches: Iterable[Batch], width: int
+) -> Iterator[tuple[Batch, Result]]:
     """Work on `width` batches at a time, and yield them in order. Reads no further ahead than that."""
-    pending: deque[tuple[list[RawMail], Future[Result]]] = deque()
+    pending: deque[tuple[Batch, Future[Result]]] = deque()
     with ThreadPoolExecutor(width) as threads:
         for batch in batches:
             pending.append((batch, threads.submit(work, batch)))

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, select, update
 
+from mailglean.store.copies import queue
 from mailglean.store.labelling import Owned
-from mailglean.store.schema import imap_copies, locations, mailbox_requests, now
+from mailglean.store.schema import mailbox_requests, now
 from mailglean.store.statements import insert_new
 
 
@@ -16,8 +17,7 @@ def request(
     """Ask for a mail to be flagged, or moved to `folder`. Asking the same again does nothing."""
     row = owned._asdict() | {"action": action, "folder": folder or "", "made_at": now()}
     insert_new(connection, mailbox_requests, [row])
-    its_copies = imap_copies.c.location.in_(select(locations.c.id).filter_by(**owned._asdict()))
-    connection.execute(update(imap_copies).where(its_copies).values(changes=imap_copies.c.changes + 1))
+    queue(connection, [owned])
 
 
 def requests_for(connection: Connection, owner: str, messages: Collection[int]) -> list[Row[Any]]:

@@ -43,6 +43,7 @@ def connect(account: Account, config: Config, secret: Secret | None = None) -> I
             ssl_context=context,
             timeout=account.timeout_seconds,
         )
+        client._imap.debug = 0  # IMAPClient would format every line, mail and password too, for a logger
         # imaplib sends a command's last line apart from the rest, which Nagle's algorithm would hold back.
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if account.tls == "starttls":

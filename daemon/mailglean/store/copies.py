@@ -1,0 +1,200 @@
+"""The copies of mails in IMAP folders, and what the server is known to show on each."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, delete, func, select, update
+
+from mailglean.store.accounts import FolderState
+from mailglean.store.labelling import Owned
+from mailglean.store.places import Place
+from mailglean.store.schema import imap_copies, locations, now
+from mailglean.store.statements import insert_new
+
+Tags = frozenset[str]
+REFUSED = -1
+
+
+@dataclass(eq=False, slots=True)
+class Copy:
+    location: int
+    message: int
+    owner: str
+    folder: str
+    uidvalidity: int
+    uid: int
+    is_gone: bool
+    tags: Tags | None  # None: not known, so no change can be the owner's
+    labels: Tags  # the owner's labels when they were last written
+    changes: int | None  # None: not tracked
+
+    @property
+    def owned(self) -> Owned:
+        return Owned(self.message, self.owner)
+
+
+def copies_at(connection: Connection, folder: FolderState, uids: Collection[int]) -> list[Copy]:
+    return _load(connection, _in(folder), locations.c.uid.in_(uids))
+
+
+def copies_of(connection: Connection, owner: str, messages: Collection[int]) -> dict[int, list[Copy]]:
+    found: dict[int, list[Copy]] = {message: [] for message in messages}
+    # Asking for the owner as well makes SQLite walk all of that owner's mail.
+    for copy in _load(connection, locations.c.message.in_(messages), locations.c.via == "imap"):
+        if copy.owner == owner:
+            found[copy.message].append(copy)
+    return found
+
+
+def waiting_messages(connection: Connection, owner: str, limit: int) -> list[int]:
+    """Mails with a copy that may need a write, the last to arrive first."""
+    place = select(locations).where(locations.c.id == imap_copies.c.location)
+    query = select(place.with_only_columns(locations.c.message).scalar_subquery()).select_from(imap_copies)
+    query = query.where(imap_copies.c.changes > 0, place.where(locations.c.owner == owner).exists())
+    query = query.order_by(imap_copies.c.changes.desc(), imap_copies.c.location.desc())
+    return list(connection.scalars(query.limit(limit)))
+
+
+def uids_after(connection: Connection, folder: FolderState, uid: int, limit: int) -> dict[int, bool]:
+    """The next stored UIDs of a folder in order, each with whether it is marked as gone."""
+    query = select(locations.c.uid, locations.c.gone_at.is_not(None)).where(
+        _in(folder), locations.c.uid > uid
+    )
+    return {row[0]: row[1] for row in connection.execute(query.order_by(locations.c.uid).limit(limit))}
+
+
+def count_tagged(connection: Connection, folder: FolderState, label: str | None = None) -> int:
+    """How many mails of a folder show `label`, or any label."""
+    padded = " " + imap_copies.c.tags + " "
+    shown = padded.contains(f" {label} ", autoescape=True) if label else imap_copies.c.tags != ""
+    query = select(func.count()).select_from(locations.join(imap_copies))
+    return connection.scalar(query.where(_in(folder), locations.c.gone_at.is_(None), shown)) or 0
+
+
+def track(connection: Connection, copies: Collection[Copy]) -> None:
+    """Note that these copies are on the server with their `tags`, and queue them for writing."""
+    rows = [{"location": c.location, "tags": _joined(c.tags), "labels": "", "changes": 1} for c in copies]
+    insert_new(connection, imap_copies, rows)
+    if back := [copy for copy in copies if copy.is_gone]:
+        connection.execute(update(locations).where(locations.c.id.in_(_ids(back))).values(gone_at=None))
+        queue(connection, (copy.owned for copy in back))
+
+
+def untrack(connection: Connection, copies: Collection[Copy]) -> None:
+    connection.execute(delete(imap_copies).where(imap_copies.c.location.in_(_ids(copies))))
+
+
+def queue(connection: Connection, mails: Iterable[Owned]) -> None:
+    """Have every copy of these mails looked at by the writer."""
+    if rows := [{"its_message": mail.message, "its_owner": mail.owner} for mail in mails]:
+        its = select(locations.c.id).filter_by(message=bindparam("its_message"), owner=bindparam("its_owner"))
+        statement = update(imap_copies).where(imap_copies.c.location.in_(its))
+        connection.execute(statement.values(changes=func.abs(imap_copies.c.changes) + 1), rows)
+
+
+def queue_refused(connection: Connection, owner: str) -> None:
+    connection.execute(update(imap_copies).where(imap_copies.c.changes < 0, _of(owner)).values(changes=1))
+
+
+def queue_all(connection: Connection, owner: str, forget_tags: bool = True) -> None:
+    """Have all mail looked at again, after the account's way of writing labels changed."""
+    statement = update(imap_copies).where(_of(owner)).values(changes=1)
+    connection.execute(statement.values(tags=None) if forget_tags else statement)
+
+
+def save_tags(connection: Connection, tags: Mapping[Copy, Tags | None]) -> None:
+    if rows := [{"at": copy.location, "tags": _joined(shown)} for copy, shown in tags.items()]:
+        connection.execute(update(imap_copies).where(imap_copies.c.location == bindparam("at")), rows)
+
+
+def finish(connection: Connection, copies: Collection[Copy], refused: Collection[Copy]) -> None:
+    """Take copies off the queue, unless their labels changed again since they were read."""
+    rows = [
+        {
+            "at": copy.location,
+            "seen": copy.changes,
+            "labels": _joined(copy.labels),
+            "outcome": REFUSED if copy in refused else 0,
+        }
+        for copy in copies
+    ]
+    changes = case(
+        (imap_copies.c.changes == bindparam("seen"), bindparam("outcome")), else_=imap_copies.c.changes
+    )
+    if rows:
+        statement = update(imap_copies).where(imap_copies.c.location == bindparam("at"))
+        connection.execute(statement.values(changes=changes), rows)
+
+
+def mark_gone(connection: Connection, copies: Collection[Copy]) -> None:
+    connection.execute(update(locations).where(locations.c.id.in_(_ids(copies))).values(gone_at=now()))
+    queue(connection, (copy.owned for copy in copies))
+
+
+def relocate(connection: Connection, copy: Copy, place: Place, is_watched: bool) -> None:
+    """Follow a copy that mailglean moved, so that it is neither missed nor taken for new."""
+    values = place._asdict() | {"gone_at": None if is_watched else now()}
+    connection.execute(update(locations).filter_by(id=copy.location).values(values))
+
+
+def drop(connection: Connection, copies: Collection[Copy]) -> None:
+    connection.execute(delete(locations).where(locations.c.id.in_(_ids(copies))))
+
+
+def untrack_renumbered(connection: Connection, folder: FolderState) -> None:
+    stale = select(locations.c.id).where(_renumbered(folder))
+    connection.execute(delete(imap_copies).where(imap_copies.c.location.in_(stale)))
+
+
+def retire_renumbered(connection: Connection, folder: FolderState) -> None:
+    """Once a folder is read again under a new UIDVALIDITY: what was not found again is gone."""
+    found_again = locations.c.message.in_(select(locations.c.message).where(_in(folder)).correlate(None))
+    connection.execute(delete(locations).where(_renumbered(folder), found_again))
+    missing = update(locations).where(_renumbered(folder), locations.c.gone_at.is_(None))
+    connection.execute(missing.values(gone_at=now()))
+
+
+def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[Copy]:
+    place = (locations.c[name] for name in ("id", "message", "owner", "folder", "uidvalidity", "uid"))
+    query = select(*place, locations.c.gone_at.is_not(None), *imap_copies.c["tags", "labels", "changes"])
+    rows: Any = connection.execute(query.select_from(locations.outerjoin(imap_copies)).where(*conditions))
+    copies = [
+        Copy(
+            id_, message, owner, folder, validity, uid, gone, _split(tags), _split(labels) or Tags(), changes
+        )
+        for id_, message, owner, folder, validity, uid, gone, tags, labels, changes in rows
+    ]
+    return sorted(copies, key=lambda copy: copy.location)
+
+
+def _in(folder: FolderState) -> ColumnElement[bool]:
+    return and_(_named(folder), locations.c.uidvalidity == folder.uidvalidity)
+
+
+def _renumbered(folder: FolderState) -> ColumnElement[bool]:
+    return and_(_named(folder), locations.c.uidvalidity != folder.uidvalidity)
+
+
+def _named(folder: FolderState) -> ColumnElement[bool]:
+    return and_(
+        locations.c.owner == folder.owner, locations.c.via == "imap", locations.c.folder == folder.folder
+    )
+
+
+def _of(owner: str) -> ColumnElement[bool]:
+    return (
+        select(locations).where(locations.c.id == imap_copies.c.location, locations.c.owner == owner).exists()
+    )
+
+
+def _ids(copies: Iterable[Copy]) -> list[int]:
+    return [copy.location for copy in copies]
+
+
+def _joined(labels: Tags | None) -> str | None:
+    return None if labels is None else " ".join(sorted(labels))
+
+
+def _split(labels: str | None) -> Tags | None:
+    return None if labels is None else Tags(labels.split())

@@ -1,0 +1,22 @@
+"""Triggers that queue a mail for writing back whenever its labels change, whichever program changed them."""
+
+from sqlalchemy import Connection
+
+_QUEUE = """
+    UPDATE imap_copies SET changes = abs(changes) + 1
+    WHERE location IN (SELECT id FROM locations WHERE message = {row}.message AND owner = {row}.owner);
+"""
+
+
+def create_label_triggers(connection: Connection) -> None:
+    for event, row in (("insert", "NEW"), ("delete", "OLD")):
+        name, queue = f"queue_label_{event}", _QUEUE.format(row=row)
+        trigger = f"CREATE TRIGGER {name} AFTER {event} ON labels FOR EACH ROW"
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql(f"{trigger} BEGIN {queue} END")
+        else:
+            connection.exec_driver_sql(
+                f"CREATE OR REPLACE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql"
+                f" AS $$ BEGIN {queue} RETURN NULL; END $$"
+            )
+            connection.exec_driver_sql(f"{trigger} EXECUTE FUNCTION {name}()")

@@ -1,0 +1,139 @@
+"""Telling the owner's corrections from every other change that a mailbox shows."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from sqlalchemy import Connection
+
+from mailglean.sources.imap.mailbox import Mailbox, in_batches
+from mailglean.store import Database, accounts, copies
+from mailglean.store.accounts import FolderState
+from mailglean.store.copies import Copy, Tags
+from mailglean.store.labelling import correct
+
+# Losses at one look that are a migration or a rebuilt index, not somebody's opinion of each mail.
+_ALWAYS_BULK, _BULK_IF_MOST, _BULK_IF_WHOLE_LABEL = 50, 5, 10
+_SETTLING_SECONDS = 0.3
+_REST_PER_SCAN = 200  # reading every flag of a folder may take this small a share of the time
+
+log = logging.getLogger(__name__)
+
+
+class KeywordReader:
+    """Compares the tags that the server shows with those that it was last confirmed to show."""
+
+    def __init__(self, mailbox: Mailbox, database: Database) -> None:
+        self._mailbox = mailbox
+        self._database = database
+        self._next_scan: dict[str, float] = {}
+        self._put_off: dict[str, float] = {}
+
+    def is_due(self) -> bool:
+        """Whether a scan that had to be put off can be made now."""
+        return time.monotonic() >= min(self._put_off.values(), default=math.inf)
+
+    def read(self, folder: FolderState) -> None:
+        """Take in the changes in the selected folder."""
+        modseq, name = self._mailbox.selected.modseq, folder.folder
+        if modseq and modseq == folder.modseq:
+            return
+        if not modseq and time.monotonic() < self._next_scan.get(name, 0):
+            self._put_off[name] = self._next_scan[name]
+            return
+        self._put_off.pop(name, None)
+        started = time.thread_time()
+        # A lower number means that the server rebuilt its index, and then anything may have changed.
+        criteria = f"MODSEQ {folder.modseq + 1}" if 0 < folder.modseq < modseq else ""
+        changed = self._changes(folder, criteria)
+        self._next_scan[name] = time.monotonic() + (time.thread_time() - started) * _REST_PER_SCAN
+        lost = 0
+        while len(_losses(changed)) > lost:  # a wipe that is under way must be judged whole
+            lost = len(_losses(changed))
+            time.sleep(_SETTLING_SECONDS)
+            self._mailbox.client.noop()
+            changed = self._changes(folder, criteria)
+        if changed or modseq != folder.modseq:
+            with self._database.write() as connection:
+                _record(connection, folder, changed)
+                folder.modseq = modseq
+                accounts.save_folder_state(connection, folder)
+
+    def _changes(self, folder: FolderState, criteria: str) -> dict[Copy, Tags]:
+        changed = {}
+        for window in self._mailbox.windows(1, self._mailbox.selected.uidnext, criteria):
+            for uids in in_batches(window):
+                with self._database.read() as connection:
+                    known = [
+                        copy
+                        for copy in copies.copies_at(connection, folder, uids)
+                        if copy.changes is not None
+                    ]
+                shown = self._mailbox.shown([copy.uid for copy in known])
+                changed |= {
+                    c: shown[c.uid].tags for c in known if c.uid in shown and shown[c.uid].tags != c.tags
+                }
+        return changed
+
+
+def note_filed(connection: Connection, arrived: Collection[Copy], label: str) -> None:
+    """Mail new in a label's folder was put there by its owner if it was elsewhere before, not if delivered."""
+    for copy in arrived:
+        others = copies.copies_of(connection, copy.owner, [copy.message])[copy.message]
+        if any(other.folder != copy.folder for other in others):
+            correct(connection, copy.owned, label, True, "folder")
+
+
+def taken_out(mails: Mapping[int, list[Copy]], label_of_folder: Mapping[str, str]) -> list[Copy]:
+    """Copies that left a label's folder while the mail is in another watched one: not archived or deleted."""
+    found = []
+    for its_copies in mails.values():
+        folders = {copy.folder for copy in its_copies if not copy.is_gone}
+        found += [
+            copy
+            for copy in its_copies
+            if copy.is_gone and copy.changes is not None and copy.folder in label_of_folder
+            if folders and copy.folder not in folders
+        ]
+    return found
+
+
+def note_taken_out(connection: Connection, mailbox: Mailbox, left: Collection[Copy]) -> None:
+    # A mail that moved to another folder was moved by someone. Mere copies can also be lost.
+    if mailbox.account.folder_action == "move" or len(left) < _ALWAYS_BULK:
+        for copy in left:
+            correct(connection, copy.owned, mailbox.label_of_folder[copy.folder], False, "folder")
+    copies.untrack(connection, left)
+
+
+def _losses(changed: Mapping[Copy, Tags]) -> list[Tags]:
+    """What each mail lost, of those that did not trade one tag for another as a person does."""
+    return [copy.tags - tags for copy, tags in changed.items() if copy.tags is not None and tags < copy.tags]
+
+
+def _record(connection: Connection, folder: FolderState, changed: Mapping[Copy, Tags]) -> None:
+    losses = _losses(changed)
+    if is_bulk := _is_bulk(connection, folder, losses):
+        log.warning(
+            "%s: %d mails in %s lost labels at once. That is not taken as a correction; they are put back.",
+            *(folder.owner, len(losses), folder.folder),
+        )
+    for copy, tags in changed.items():
+        if copy.tags is not None and not (is_bulk and tags < copy.tags):
+            for label in tags ^ copy.tags:
+                correct(connection, copy.owned, label, label in tags, "keyword")
+    copies.save_tags(connection, changed)
+    copies.queue(connection, (copy.owned for copy in changed))
+
+
+def _is_bulk(connection: Connection, folder: FolderState, losses: list[Tags]) -> bool:
+    if len(losses) < _BULK_IF_MOST:
+        return False
+    if len(losses) >= _ALWAYS_BULK or 2 * len(losses) > copies.count_tagged(connection, folder):
+        return True
+    return any(
+        count >= _BULK_IF_WHOLE_LABEL and count == copies.count_tagged(connection, folder, label)
+        for label, count in Counter(label for lost in losses for label in lost).items()
+    )

@@ -1,0 +1,66 @@
+import pytest
+
+from dovecot import PASSWORD
+from mailglean.config import load_config
+from mailglean.sources.imap.backoff import Backoff
+from mailglean.sources.imap.connection import LoginRefused, NetworkFault, TlsFault, connect
+from mailglean_models.errors import UserError
+from support import free_port
+
+
+def log_in(home, **settings):
+    home.configure(**settings)
+    config = load_config()
+    return connect(config.accounts[0], config)
+
+
+@pytest.mark.parametrize("tls", ["implicit", "starttls"])
+def test_certificates_are_verified(home, tls):
+    settings = {"tls": tls, "port": home.server.tls_port if tls == "implicit" else home.server.port}
+    log_in(home, host="localhost", ca_file=home.server.ca_file, **settings).logout()
+    with pytest.raises(TlsFault, match="not trusted"):
+        log_in(home, host="localhost", **settings)
+    with pytest.raises(TlsFault, match="mismatch"):
+        log_in(home, host="127.0.0.1", ca_file=home.server.ca_file, **settings)
+
+
+def test_no_password_is_sent_when_starttls_is_stripped(home):
+    home.proxy.to_client = lambda line: line.replace(b" STARTTLS", b"")
+    with pytest.raises(TlsFault, match="does not offer STARTTLS"):
+        log_in(home, tls="starttls")
+    assert PASSWORD not in "".join(home.proxy.commands)
+
+
+def test_only_a_real_refusal_counts_as_one(home):
+    with pytest.raises(NetworkFault):
+        log_in(home, port=free_port())
+    home.proxy.before("LOGIN")
+    with pytest.raises(NetworkFault):
+        log_in(home)
+    wrong = {"password_file": None, "password_command": "echo grüße"}
+    with pytest.raises(LoginRefused):
+        log_in(home, **wrong)
+    home.proxy.to_client = lambda line: line.replace(b"[AUTHENTICATIONFAILED]", b"[UNAVAILABLE]")
+    with pytest.raises(NetworkFault):
+        log_in(home, **wrong)
+
+
+def test_waits_grow_to_a_limit():
+    backoff = Backoff()
+    waits = [backoff.next() for _ in range(5000)]
+    assert waits[:8] == sorted(waits[:8])
+    assert 90 <= min(waits[10:]) <= max(waits) <= 120
+
+
+@pytest.mark.parametrize(
+    ("folders", "complaint"),
+    [
+        ({"two words": "A"}, "cannot be a label"),
+        ({"bill": "inbox"}, "of its own"),
+        ({"a": "X", "b": "X"}, "of its own"),
+    ],
+)
+def test_a_wrong_folder_map_is_explained(home, folders, complaint):
+    home.configure(label_folders=folders)
+    with pytest.raises(UserError, match=complaint):
+        load_config()

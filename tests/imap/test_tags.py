@@ -1,0 +1,147 @@
+"""Where labels are written, and which changes to them are the owner's corrections."""
+
+import re
+
+import pytest
+from sqlalchemy import delete
+
+from imap_proxy import imitate_exchange, imitate_gmail
+from mailglean.store import copies
+from mailglean.store.schema import labels
+from support import wait_for
+
+BILL = {"glean-bill"}
+
+
+def test_keywords_added_and_removed_in_a_client_are_corrections(any_home):
+    home = any_home
+    home.add(3)
+    home.sync()
+    home.sync()
+    assert home.corrections() == []
+    with home.client() as client:
+        client.set_flags([1], ["Glean-Taxes", "Work", "glean-"])
+    home.sync()
+    assert home.corrections() == [("bill", False, "keyword"), ("taxes", True, "keyword")]
+    assert home.flags() == {1: {"Glean-Taxes", "Work", "glean-"}, 2: BILL, 3: BILL}
+
+
+def test_a_running_daemon_sees_a_correction_and_writes_other_programs_changes(home):
+    home.add(3)
+    with home.daemon():
+        wait_for(lambda: list(home.flags().values()) == [BILL] * 3)
+        with home.client() as client:
+            client.add_flags([3], ["glean-paid"])
+        wait_for(lambda: home.corrections() == [("paid", True, "keyword")])
+        home.proxy.commands.clear()
+        home.label("taxes")
+        second = home.owned(2)
+        with home.database.write() as connection:  # as a re-analysis would
+            connection.execute(delete(labels).filter_by(message=second.message))
+        wait_for(lambda: home.flags() == {1: BILL | {"glean-taxes"}, 2: set(), 3: BILL | {"glean-paid"}})
+    assert not home.proxy.sent(r"FETCH 1,2,3")
+    home.sync()
+    assert home.corrections() == [("paid", True, "keyword"), ("taxes", True, "command")]
+
+
+def test_changes_made_during_a_write_are_not_lost(home):
+    def meanwhile():
+        home.label("taxes")
+        with home.client() as client:
+            client.add_flags([1], ["glean-paid"])
+
+    home.add()
+    home.proxy.before("STORE", meanwhile)
+    home.sync()
+    home.sync()
+    assert home.flags() == {1: {"glean-bill", "glean-paid", "glean-taxes"}}
+    assert home.corrections() == [("paid", True, "keyword"), ("taxes", True, "command")]
+
+
+def test_a_keyword_set_at_delivery_is_no_correction_and_is_left_alone(home):
+    home.sync()
+    home.add(flags=["glean-bill", "glean-hotel"])
+    home.sync()
+    home.sync()
+    assert home.flags() == {1: {"glean-bill", "glean-hotel"}}
+    assert (home.corrections(), home.count("journal")) == ([], 0)
+
+
+def test_a_keyword_that_the_server_did_not_keep_is_no_correction_and_is_written_later(home):
+    home.add()
+    home.proxy.to_server = lambda line: re.sub(rb"UID STORE .*", b"NOOP\r", line)
+    assert "kept nothing" in home.sync(check=False)
+    assert home.count("journal") == 0
+    home.proxy.to_server = lambda line: line
+    home.sync()
+    assert (home.flags(), home.corrections()) == ({1: BILL}, [])
+
+
+def test_keywords_that_vanish_in_bulk_are_put_back(any_home):
+    home = any_home
+    home.add(8)
+    home.sync()
+    with home.client() as client:
+        client.remove_flags(range(1, 9), BILL)
+    home.sync()
+    assert (list(home.flags().values()), home.corrections()) == ([BILL] * 8, [])
+
+
+def test_a_rebuilt_index_is_no_correction(home):
+    home.add(flags=[f"own{number}" for number in range(26)])  # Maildir has no letter left for ours
+    home.add(6)
+    home.sync()
+    home.sync()
+    for path in home.server.maildir(home.user).glob("dovecot*.index*"):
+        path.unlink()
+    assert home.flags()[2] == set()
+    home.sync()
+    assert (home.flags()[2], home.corrections()) == (BILL, [])
+
+
+def test_gmail_gets_labels_and_gives_corrections(home):
+    imitate_gmail(home.proxy)
+    home.add(2)
+    home.sync()
+    assert home.state("mode") == "gmail"
+    assert home.flags() == {1: {"gm.glean-bill"}, 2: {"gm.glean-bill"}}
+    with home.client() as client:
+        client.set_flags([1], ["gm.glean-taxes"])
+    home.sync()
+    assert home.corrections() == [("bill", False, "keyword"), ("taxes", True, "keyword")]
+    home.configure(tags="keywords")
+    home.sync()
+    assert home.flags()[2] == {"gm.glean-bill", "glean-bill"}
+    assert len(home.corrections()) == 2
+
+
+@pytest.mark.parametrize(
+    ("tags", "reason"), [("auto", "does not keep keywords"), ("gmail", "not Gmail"), ("database", "tags = ")]
+)
+def test_database_only_says_why_and_tags_follow_when_they_can(home, tags, reason):
+    imitate_exchange(home.proxy)
+    home.configure(tags=tags)
+    home.add()
+    home.sync()
+    assert (home.state("mode"), home.count("labels")) == ("database", 1)
+    assert reason in home.state("mode_reason")
+    assert not home.proxy.sent("STORE|X-GM")
+    home.proxy.to_client = lambda line: line
+    home.configure()
+    home.sync()
+    assert (home.flags(), home.corrections()) == ({1: BILL}, [])
+
+
+def test_a_server_that_rejects_keywords_after_all(home):
+    home.proxy.to_server = lambda line: line.replace(b"+FLAGS", b"+NONSENSE")
+    home.add(2)
+    home.sync()
+    assert (home.state("mode"), len(home.proxy.sent("STORE")), home.count("journal")) == ("database", 1, 0)
+
+
+def test_writes_are_batched(home):
+    home.add(40)
+    home.sync()
+    assert len(home.proxy.sent("STORE")) == 1
+    with home.database.read() as connection:
+        assert copies.waiting_messages(connection, "home", 1) == []
