@@ -77,8 +77,8 @@ class Installation:
         assert done.returncode == 0 or not check, done.stderr
         return done
 
-    def json(self, *arguments):
-        return [json.loads(line) for line in self.run(*arguments, "--json").stdout.splitlines()]
+    def json(self, *arguments, **options):
+        return [json.loads(line) for line in self.run(*arguments, "--json", **options).stdout.splitlines()]
 
     def start(self, *arguments):
         """Start `mailglean run`, or another lasting command, with its output in `self.log`."""

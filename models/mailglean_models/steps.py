@@ -19,7 +19,7 @@ def run_steps(mails: Sequence[Mail], settings: Settings, steps: Sequence[str]) -
     results = [Analysis.of(mail) for mail in mails]
     _zone(mails, results, settings)  # every later step reads the author's own text
     if {"category", "fields", "subject"}.intersection(steps):
-        _classifier(settings).classify(mails, results)
+        classifier_for(settings).classify(mails, results)
     if {"fields", "subject"}.intersection(steps):
         _extract_fields(mails, results)
     if "subject" in steps:
@@ -48,7 +48,7 @@ def _extract_fields(mails: Sequence[Mail], results: list[Analysis]) -> None:
 
 
 @cache
-def _classifier(settings: Settings) -> Classifier:
+def classifier_for(settings: Settings) -> Classifier:
     return Classifier.load(settings.device, settings.model_dir)
 
 

@@ -3,6 +3,7 @@
 from functools import cache
 
 from babel import Locale
+from babel.core import get_global
 
 # Earlier languages win where an abbreviation means different things.
 LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "pl", "ru")
@@ -38,8 +39,8 @@ def weekdays(language: str) -> dict[str, int]:
 @cache
 def place_names() -> frozenset[str]:
     """The one-word names of countries, and of the cities that name a time zone."""
-    names: set[str] = set()
+    names = {zone.rpartition("/")[2] for zone in get_global("zone_territories")}
     for locale in map(Locale, LANGUAGES):
         names.update(name for code, name in locale.territories.items() if code.isalpha() and code != "ZZ")
-        names.update(zone.get("city", key.rpartition("/")[2]) for key, zone in locale.time_zones.items())
+        names.update(zone.get("city", "") for zone in locale.time_zones.values())
     return frozenset(name for name in names if name.isalpha() and len(name) > 3)

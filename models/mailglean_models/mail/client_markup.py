@@ -1,6 +1,10 @@
 """The containers in which mail clients put quotes, signatures and the headers of earlier mails."""
 
+import re
+
 QUOTE = "quote"
+# Outlook on the web and Yahoo prefix the names in mail that passes through their editors.
+_PREFIXES = re.compile(r"^(?:x_|ydp[0-9a-f]{1,8}|yiv\d{1,12})+")
 
 # By class, id or name, in lower case. Gmail's `gmail_quote` div is missing on purpose: it also wraps
 # forwards and inline answers, and the quoted text inside it has a blockquote of its own.
@@ -33,7 +37,6 @@ def container_of(attributes: dict[str, str | None]) -> str:
     if not attributes:
         return ""
     for name in f"{attributes.get('class')} {attributes.get('id')}".lower().split():
-        # Outlook on the web prefixes the names in the mail that it quotes.
-        if kind := _CONTAINERS.get(name.removeprefix("x_")):
+        if kind := _CONTAINERS.get(_PREFIXES.sub("", name) if name[0] in "xy" else name):
             return kind
     return ""

@@ -11,16 +11,22 @@ from bs4 import UnicodeDammit
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
 _ENCODED_WORD = re.compile(r"=\?([^?\s*]+)[^?\s]*\?[bBqQ]\?[^?]*\?=")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-# Browsers read these labels as a superset (WHATWG Encoding), and Python's codecs of the same name do not.
-# ASCII is what mailers claim when they have not looked, so it says nothing about 8-bit text.
-_CODECS = {"gbk": "gb18030", "shift_jis": "cp932", "iso2022_jp": "iso2022_jp_ext", "us-ascii": "utf-8"}
+# Where mail differs from the web, whose labels `webencodings` knows, or a Python codec is narrower than
+# its label's use. ASCII and Latin-1 are what mailers claim when they have not looked.
+_CODECS = {
+    "cp1252": ["utf-8", "cp1252"],
+    "gbk": ["gb18030"],
+    "shift_jis": ["cp932"],
+    "iso2022_jp": ["iso2022_jp_ext"],
+}
 
 
 def decode(data: bytes, label: str | None = None) -> str:
     """Text in the charset that `label` names, or in the one it really has."""
-    known = webencodings.lookup(label) if label and label not in _CODECS else None
-    codec = known.codec_info.name if known else label or "utf-8"
-    text = UnicodeDammit(data, [_CODECS.get(codec, codec), "utf-8"]).unicode_markup or ""
+    codec = label or "utf-8"
+    if (known := webencodings.lookup(codec)) and known.name != "replacement":
+        codec = known.codec_info.name
+    text = UnicodeDammit(data, _CODECS.get(codec, [codec]), user_encodings=["utf-8"]).unicode_markup or ""
     # No database takes a NUL or half a surrogate pair, which UTF-7 and the escape codecs can yield.
     return text.replace("\0", "").encode(errors="replace").decode()
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 # Pipermail and mboxo writers leave "From " in bodies unescaped, so a separator must also have a time, or be
-# Thunderbird's bare dash, and be followed by a header.
-_SEPARATOR = re.compile(rb"From (?:.{0,400}\d:\d\d.{0,40}|- ?|\S+@\S+ ?|MAILER-DAEMON ?)\r?\n")
+# Thunderbird's bare one, and be followed by a header.
+_SEPARATOR = re.compile(rb"From (?:.{0,400}\d:\d\d.{0,40}|-? ?|\S+@\S+ ?|MAILER-DAEMON ?)\r?\n")
 _HEADER = re.compile(rb"[!-9;-~]{1,100}:")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _IDENTIFYING = re.compile(rb"^(?:from|date|subject|message-id|received|to):", re.IGNORECASE | re.MULTILINE)

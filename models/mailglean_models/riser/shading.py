@@ -45,4 +45,7 @@ class Explanation:
         for term in self.terms:
             for tag, share in term.tags:
                 shares[tag] += share * term.weight / total
-        return sorted(shares.items(), key=lambda item: -item[1])
+        # These two stand above every term, and so tell nothing.
+        return sorted(
+            (item for item in shares.items() if item[0] not in ("html", "body")), key=lambda item: -item[1]
+        )

@@ -48,16 +48,28 @@ def adapt(
     report("Weak labels: " + ", ".join(f"{count} {category}" for category, count in counts.most_common()))
 
     replay = examples.prepare(random.sample(examples.written("train", seed), _REPLAYED))
-    held_out = [example for example in weak + replay if bucket(example.sender, 10) == 0]
+    (weak, weak_held_out), (replay, replay_held_out) = _split(weak), _split(replay)
     shipped = CategoryModel.load(SHIPPED_WEIGHTS)[0].to(device)
     adapted = deepcopy(shipped)
-    training = [example for example in weak + replay if bucket(example.sender, 10) != 0]
-    descend(adapted, lambda mails: adapted(mails).logits, [training] * 2, rate=1e-3, seed=seed)
-    before, after = _right(shipped, held_out), _right(adapted, held_out)
-    report(
-        f"Right on held-out senders: {rate(before, len(held_out))} before, {rate(after, len(held_out))} after"
-    )
-    return adapted if after >= before else None
+    epoch = replay + weak * min(10, max(1, _REPLAYED // (3 * len(weak) + 1)))
+    descend(adapted, lambda mails: adapted(mails).logits, [epoch] * 2, rate=1e-3, seed=seed)
+    # The shipped model has seen all of the corpus, which gives it a small lead there.
+    for name, mails, lead in (
+        ("your held-out senders", weak_held_out, 0),
+        ("the corpus", replay_held_out, 0.03),
+    ):
+        before, after = _right(shipped, mails), _right(adapted, mails)
+        report(f"Right on {name}: {rate(before, len(mails))} before, {rate(after, len(mails))} after")
+        if after < before - lead * len(mails):
+            return None
+    return adapted
+
+
+def _split(mails: list[Example]) -> tuple[list[Example], list[Example]]:
+    """Nine senders in ten, and the rest."""
+    senders = sorted({mail.sender for mail in mails}, key=lambda sender: bucket(sender, 2**30))
+    held_out = set(senders[::10])
+    return [m for m in mails if m.sender not in held_out], [m for m in mails if m.sender in held_out]
 
 
 def _weakly_labelled(archive: Iterable[bytes]) -> Iterator[tuple[str, Example]]:

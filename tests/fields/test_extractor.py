@@ -1,0 +1,120 @@
+import json
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mailglean_models.corpus.records import read_records
+from mailglean_models.corpus.rendering import render
+from mailglean_models.fields import training
+from mailglean_models.fields.extractor import FIELDS_OF, FieldExtractor
+from mailglean_models.mail import parse
+from support import make_mail
+
+EXTRACTOR = FieldExtractor.load()
+
+
+def fields(category, body, language="en", **options):
+    return EXTRACTOR.extract(parse(make_mail("Notice", body, **options)), category, language)
+
+
+def test_german_amounts_and_dates():
+    body = "Zwischensumme: 1.037,45 €\nMwSt: 197,11 €\nGesamtbetrag: 1.234,56 €\nBitte zahlen Sie bis zum 14. März."
+    assert fields("bill", body, "de") == {"amount": "1234.56", "currency": "EUR", "due": "2026-03-14"}
+
+
+def test_the_total_is_told_from_a_larger_subtotal():
+    body = "Order number: 88-10452\nSubtotal: $120.00\nDiscount: -$30.00\nTax: $7.20\nTotal: $97.20"
+    assert fields("order", body) == {"amount": "97.20", "currency": "USD", "confirmation": "88-10452"}
+
+
+@pytest.mark.parametrize(
+    ("body", "language", "due"),
+    [
+        ("Amount due: $42.10\nDue date: 03/04/2026", "en", None),
+        ("Issued: 02/25/2026\nAmount due: $42.10\nDue date: 03/04/2026", "en", "2026-03-04"),
+        ("Issued: 25/02/2026\nAmount due: $42.10\nDue date: 03/04/2026", "en", "2026-04-03"),
+        ("Amount due: $42.10\nDue date: Friday 03/04/2026", "en", "2026-04-03"),
+        ("Montant : 42,10 €\nÉchéance : 03/04/2026", "fr", "2026-04-03"),
+    ],
+)
+def test_an_ambiguous_date_is_left_out(body, language, due):
+    assert fields("bill", body, language).get("due") == due
+
+
+def test_a_stay_over_new_year():
+    body = "Confirmation number: 7741-2290\nCheck-in: December 30\nCheck-out: January 2\nCancel free until December 27."
+    found = fields("hotel", body, Date="Tue, 01 Dec 2026 09:00:00 +0000")
+    assert found == {"confirmation": "7741-2290", "check_in": "2026-12-30", "check_out": "2027-01-02"}
+
+
+def test_table_columns_label_their_cells():
+    html = "<table><tr><th>Check-out<th>Check-in<tr><td>9 May 2026<td>6 May 2026</table>"
+    assert fields("hotel", None, html=html) == {"check_in": "2026-05-06", "check_out": "2026-05-09"}
+
+
+def marked_up(item):
+    markup = json.dumps({"@context": "https://schema.org"} | item)
+    return f'<script type="application/ld+json">{markup}</script><p>Total: $5.00</p><p>Due date: March 20, 2026</p>'
+
+
+def test_markup_comes_first_and_text_fills_its_gaps():
+    invoice = {
+        "@type": "Invoice",
+        "totalPaymentDue": {"price": 70.5, "priceCurrency": "GBP"},
+        "paymentDue": "{{due}}",
+    }
+    assert fields("bill", None, html=marked_up(invoice)) == {
+        "amount": "70.50",
+        "currency": "GBP",
+        "due": "2026-03-20",
+    }
+
+
+def test_a_calendar_gives_start_and_place():
+    data = (
+        b"Content-Type: text/calendar\n\nBEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART;TZID=Europe/Berlin:20260504T183000\n"
+        b"LOCATION:Room 4\\, Old\n  Library\nEND:VEVENT\nEND:VCALENDAR\n"
+    )
+    found = EXTRACTOR.extract(parse(data), "event", "en")
+    assert found == {"starts": "2026-05-04T18:30+02:00", "location": "Room 4, Old Library"}
+
+
+PIECES = [
+    "Due ",
+    "Total ",
+    "Check-in ",
+    "Where: ",
+    "31",
+    "12",
+    "0",
+    "2026",
+    "/",
+    ".",
+    "-",
+    " May ",
+    "$",
+    " €",
+    "\n",
+    "\t",
+    ":",
+    "月",
+    "日",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30), st.sampled_from(list(FIELDS_OF)))
+def test_values_are_always_well_formed(pieces, category):
+    for name, value in fields(category, "".join(pieces)).items():
+        assert value and value.isprintable()
+        if name in ("due", "check_in", "check_out", "starts"):
+            assert date.fromisoformat(value[:10])
+
+
+def test_training_learns_and_its_weights_load(tmp_path):
+    records = read_records("train")
+    training.save(training.train(records[::12]), tmp_path / "fields.safetensors")
+    extractor = FieldExtractor.load(tmp_path / "fields.safetensors")
+    outcomes = [(r, extractor.extract(parse(render(r)), r.category, r.language)) for r in records[5::24]]
+    assert training.score(outcomes)["all"].f1 > 0.75

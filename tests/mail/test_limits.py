@@ -1,0 +1,43 @@
+"""Past a limit, a mail is skipped or cut with the reason, under a cap on time and memory."""
+
+import resource
+
+from mailglean_models.mail import limits
+from support import make_mail
+
+HTML = b"Subject: html\nContent-Type: text/html\n\nOpening "
+CASES = {
+    "parts": (
+        b"Subject: parts\nContent-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 500_000,
+        "MIME parts",
+    ),
+    "nesting": (b"Subject: nesting\n" + b"Content-Type: message/rfc822\n\n" * 100_000, "nested"),
+    "headers": (b"Subject: headers\n" + b"X-Filler: x\n" * 500_000 + b"\nText", "of headers"),
+    "long-header": (b"Subject: " + b"=?utf-8?q?a?= " * 30_000 + b"\n\nText", "subject header"),
+    "depth": (HTML + b"<div>" * 300_000, "HTML nested"),
+    "mismatched": (HTML + b"<div></span>" * 200_000, "HTML nested"),
+    "reopened": (
+        HTML + b"<p>" + b"".join(b"<b id=%d>" % n for n in range(900)) + b"<p>x" * 200_000,
+        "HTML nested",
+    ),
+    "lines": (b"Subject: lines\n\n" + b"\n" * (limits.MAX_LINES * 10) + b"x", "lines"),
+}
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+    resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30, 3 * 2**30))
+
+
+def test_mail_past_a_limit_is_recorded_and_its_neighbours_are_unharmed(mailglean, tmp_path):
+    folder = tmp_path / "mail"
+    folder.mkdir()
+    for name, (data, _) in CASES.items():
+        (folder / name).write_bytes(data)
+    (folder / "ordinary").write_bytes(make_mail())
+    results = mailglean.json("analyze", folder, "--only", "category", preexec_fn=cap)
+    by_name = {result["source"].rpartition("/")[2]: result for result in results}
+    assert by_name.pop("ordinary")["labels"] == ["bill"]
+    for name, (_, reason) in CASES.items():
+        assert reason in (by_name[name]["error"] or by_name[name]["notice"]), name
+    assert by_name["parts"]["subject"] == "parts"
