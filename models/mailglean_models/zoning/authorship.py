@@ -93,7 +93,8 @@ class Authorship:
         if row.depth:
             return answers or bool(row.marks)
         if _OTHER_QUOTE_MARK.match(row.text):
-            return True
+            # Tables and prompts open with these too, but under no attribution.
+            return bool(self._openings) and self._openings[0].end <= index
         # The tail of a quoted line that was wrapped again goes on in mid-sentence.
         above = self._rows[index - 1]
         wrapped = above.marks and above.number == row.number - 1 and len(above.text) >= _WRAPPED_WIDTH
@@ -126,7 +127,7 @@ class Authorship:
                 zone == "closing" and index > start and not self.own[index - 1] and signed_off
             ):
                 self.own[index] = False
-            elif zone == "visual_separator":
+            elif zone == "visual_separator" and not any(map(str.isalpha, row.text[: cues.REACH])):
                 underlines = index > start and self.own[index - 1] and index < last_words
                 self.own[index] = underlines and zones[index + 1] not in BOILERPLATE_ZONES
             elif zone in BOILERPLATE_ZONES:

@@ -37,13 +37,12 @@ def find_openings(rows: Sequence[Row], zones: Sequence[str]) -> Iterator[Opening
         forwards = any(cues.FORWARDED.search(text) for text in texts[:2] if not cues.SUBJECT_KEY.match(text))
         quote_follows = end < len(rows) and zones[end] == "quotation"
         has_headers = _has_headers(texts) or rows[end - 1].container == "header"
+        sender = any(map(cues.SENDER_KEY.match, texts))
         if quote_follows:
             # Headers and then an attribution: the earlier mail itself opens with a quote.
             nested = has_headers and zones[end - 1] == "quotation_marker" and _is_attribution(texts[-2:])
             yield Opening(start, end, nested, forwards)
-        elif has_headers or _is_attribution(texts) or (forwards and cues.BANNER.match(texts[0])):
-            yield Opening(start, end, True, forwards)
-        elif cues.BANNER.match(texts[0]) and any(map(cues.SENDER_KEY.match, texts)):
+        elif has_headers or _is_attribution(texts) or (cues.BANNER.match(texts[0]) and (forwards or sender)):
             yield Opening(start, end, True, forwards)
 
 
@@ -76,9 +75,8 @@ def _has_headers(texts: list[str]) -> bool:
     )
     if subject and (sender or recipient):
         return True
-    keys = sum(bool(cues.ANY_KEY.match(text)) for text in texts)
     whole = " ".join(texts)
-    return keys >= (2 if sender else 4) and bool(cues.ADDRESS.search(whole) and cues.TIME.search(whole))
+    return sender and len(texts) > 1 and bool(cues.ADDRESS.search(whole) and cues.TIME.search(whole))
 
 
 def _is_attribution(texts: list[str]) -> bool:

@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from mailglean_models.errors import UserError
+from mailglean_models.hub import XLM_ROBERTA
 from mailglean_models.runtime import in_batches
 from mailglean_models.zoning.layout import Row
 from mailglean_models.zoning.network import BiLstm, Head, Tagger, sizes_of
 from mailglean_models.zoning.result import PARTS, ZONES
 from mailglean_models.zoning.tokens import Indices
 
-ENCODER = "FacebookAI/xlm-roberta-base"
-_REVISION = "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089"
+ENCODER = XLM_ROBERTA.repository
 WIDTH = 4 * 768
 _UNITS = 64
 _MAX_TOKENS = 128
@@ -31,21 +32,19 @@ def text_of(row: Row) -> str:
 class LineEncoder:
     """The last four layers of XLM-RoBERTa, side by side, averaged over a line's tokens."""
 
-    def __init__(
-        self, device: torch.device, download: bool = False, dtype: torch.dtype = torch.float32
-    ) -> None:
+    def __init__(self, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
         from transformers import AutoModel, AutoTokenizer, logging  # slow, and only OKAPI needs it
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        source = {"revision": _REVISION, "local_files_only": not download}
+        source: dict[str, Any] = {"revision": XLM_ROBERTA.revision, "local_files_only": True}
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(ENCODER, **source)
             model = AutoModel.from_pretrained(ENCODER, add_pooling_layer=False, **source)
         except OSError as error:
             raise UserError(
                 f"The okapi zoner needs {ENCODER} (1.1 GB), which is not on this machine. "
-                "`mailglean train zoning --model okapi --data DIR` downloads it, given a network."
+                "Run `mailglean models fetch xlm-roberta-base`."
             ) from error
         self._model = model.to(device, dtype).eval()
 
@@ -73,11 +72,20 @@ class OkapiNetwork(nn.Module):
 
     def __init__(self, labels: Sequence[str]) -> None:
         super().__init__()
+        self.mean = nn.Buffer(torch.zeros(WIDTH))
+        self.spread = nn.Buffer(torch.ones(WIDTH))
         self.context = BiLstm(WIDTH, _UNITS)
         self.dropout = nn.Dropout(0.25)
         self.head = Head(2 * _UNITS, labels)
 
+    def standardize(self, vectors: Tensor) -> None:
+        """Fit the inputs' scale. A few of XLM-RoBERTa's dimensions are huge and would saturate the LSTM."""
+        sample = vectors[:: len(vectors) // 4000 + 1].float()
+        self.mean.copy_(sample.mean(0))
+        self.spread.copy_(4 * sample.std(0, correction=0) + 0.01)
+
     def forward(self, vectors: Tensor, sizes: Indices) -> Tensor:
+        vectors = (vectors - self.mean) / self.spread
         emissions: Tensor = self.head.emit(self.dropout(self.context(vectors, sizes)))
         return emissions
 

@@ -93,8 +93,10 @@ class Zoner:
         results = [Tags([], [], []) for _ in mails]
         for batch in _batches(mails):
             for window, tags in zip(batch, in_batches(batch, self._tag_windows, len(batch)), strict=True):
-                for whole, piece in zip(results[window.mail], tags, strict=True):
-                    whole += piece[window.kept]  # type: ignore[arg-type]
+                whole = results[window.mail]
+                whole.zones.extend(tags.zones[window.kept])
+                whole.parts.extend(tags.parts[window.kept])
+                whole.boilerplate.extend(tags.boilerplate[window.kept])
         return results
 
     @torch.inference_mode()

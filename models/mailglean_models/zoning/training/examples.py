@@ -72,7 +72,7 @@ class Example:
         kept: list[int] = []
         for _, run in groupby(range(len(self.rows)), lambda i: (self.zones[i], self.parts[i])):
             indices = list(run)
-            head, tail = rng.randint(4, 16), rng.randint(3, 8)
+            head, tail = rng.choice([4, 8, 12, 16, 60]), rng.randint(3, 8)
             if len(indices) > head + tail:
                 middle = rng.randint(head, len(indices) - tail)
                 indices = indices[: head // 2] + indices[middle - head // 2 : middle] + indices[-tail:]

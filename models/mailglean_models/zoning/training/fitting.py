@@ -1,14 +1,14 @@
 """What training the two zoners has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from random import Random
 
 import numpy as np
+import safetensors.torch
 import torch
-from safetensors.torch import save_file
-from torch import Tensor, nn
+from torch import Tensor
 
 from mailglean_models.errors import UserError
 from mailglean_models.zoning.training.examples import Allowed, Example
@@ -39,14 +39,16 @@ def allowed_mask(known: Sequence[Sequence[Allowed]], names: tuple[str, ...], dev
     return torch.from_numpy(np.frombuffer(flags, np.bool_).reshape(-1, len(names))).to(device)
 
 
-def save(network: nn.Module, path: Path) -> None:
-    """Write weights at half precision, whole or not at all."""
+def save(tensors: Mapping[str, Tensor], path: Path) -> None:
+    """Write tensors, those of floats at half precision, whole or not at all."""
+    halved = {
+        name: (tensor.half() if tensor.is_floating_point() else tensor).cpu()
+        for name, tensor in tensors.items()
+    }
     partial = path.with_suffix(".partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(
-            {name: tensor.detach().half().cpu() for name, tensor in network.state_dict().items()}, partial
-        )
+        partial.write_bytes(safetensors.torch.save(halved))
         partial.replace(path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}") from error

@@ -75,7 +75,7 @@ def corpus_records() -> list[Record]:
 
 @cache
 def _sentences() -> dict[str, list[str]]:
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for record in corpus_records():
         for line in record.body:
             if line[:1].isalpha() and " | " not in line and len(line.encode()) > 60:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mailglean_models.mail import Line, Mail
 from mailglean_models.zoning.layout import rows_of
 from mailglean_models.zoning.training.examples import ANY_PART, Example, labels
+from mailglean_models.zoning.training.listings import Listings
 from mailglean_models.zoning.training.phrases import Person, Phrases, corpus_records, languages
 
 _PART = {
@@ -35,14 +36,16 @@ class Piece(NamedTuple):
 BLANK = Piece()
 
 
-def generate(count: int, rng: Random) -> list[Example]:
+def generate(count: int, listings: Listings, rng: Random) -> list[Example]:
     """Four threads to each machine-sent mail; a third of the threads are in English."""
     examples = []
     for index in range(count):
         if index % 5 == 4:
             examples.append(machine_mail(rng))
         else:
-            examples.append(Thread("en" if rng.random() < 0.3 else rng.choice(languages()), rng).example())
+            examples.append(
+                Thread("en" if rng.random() < 0.3 else rng.choice(languages()), listings, rng).example()
+            )
     return examples
 
 
@@ -67,7 +70,8 @@ def _example(pieces: list[Piece], html: bool, subject: str) -> Example:
 class Thread:
     """One mail with up to three earlier ones inside it."""
 
-    def __init__(self, language: str, rng: Random) -> None:
+    def __init__(self, language: str, listings: Listings, rng: Random) -> None:
+        self._listings = listings
         self._rng, self._say = rng, Phrases(language, rng)
         # Many people write in their own language with a client set to English.
         self._client = Phrases("en", rng) if self._chance(0.2) else self._say
@@ -97,6 +101,11 @@ class Thread:
     def _paragraph(self) -> list[Piece]:
         if self._chance(0.08):
             return self._details()
+        if self._chance(0.07):
+            zone, lines = self._listings.pick(self._rng)
+            container = self._rng.choice(["pre", ""])
+            intro = self._wrapped(self._say.sentence(), "paragraph") + self._gap(0.7)
+            return intro * self._chance(0.85) + [Piece(line, zone, container) for line in lines]
         sentences = [self._say.sentence() for _ in range(self._rng.choice([1, 1, 1, 2, 3]))]
         return self._wrapped(" ".join(sentences), "paragraph")
 
@@ -148,9 +157,10 @@ class Thread:
         pieces = self._greeting(reader) + self._paragraph()
         for _ in range(self._rng.choice([0, 0, 0, 1, 1, 2])):
             pieces += self._gap() + self._paragraph()
-        if self._chance(0.03):
-            # People type into the signature box by mistake.
-            pieces = [piece._replace(container="signature") for piece in pieces]
+        if self._chance(0.08):
+            # Editors let people type into the box of the signature or of the attribution.
+            container = self._rng.choice(["signature", "attribution"])
+            pieces = [piece._replace(container=container) for piece in pieces]
         return pieces + self._ending(author)
 
     def _mail(self, earlier_mails: int) -> tuple[list[Piece], str]:
@@ -252,7 +262,7 @@ def _marked(pieces: list[Piece]) -> list[Piece]:
 
 
 def machine_mail(rng: Random) -> Example:
-    """A bill, booking or the like from the written corpus, with its tables laid out in one of the usual ways."""
+    """A bill, booking or the like from the written corpus, its tables laid out in a usual way."""
     record = rng.choice(
         [record for record in rng.sample(corpus_records(), 20) if record.category != "personal"]
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,12 +15,14 @@ from mailglean_models.zoning.small import SmallNetwork
 from mailglean_models.zoning.training.datasets import machine_sent, model_labelled, published
 from mailglean_models.zoning.training.examples import Example
 from mailglean_models.zoning.training.fitting import allowed_mask, batches
+from mailglean_models.zoning.training.listings import Listings
 from mailglean_models.zoning.training.threads import generate
 
-EPOCHS = 24
+EPOCHS = 28
 _BATCH_ROWS = 800
 _LONGEST = 120
-_GENERATED = 700  # fresh mails each epoch
+_RATES = (0.02, 0.006, 0.03)  # of the embeddings, the dense layers and the CRFs
+GENERATED = 700  # fresh mails each epoch
 _CRF_SHARE = 0.25  # of the epochs, the last ones: the CRF's loss costs more than all the rest
 
 
@@ -45,6 +48,7 @@ def sources(data: Path, gmane: Sequence[Example] | None = None) -> list[Source]:
 
 def train_small(
     real: Sequence[Source],
+    generated: int,
     device: torch.device,
     epochs: int = EPOCHS,
     seed: int = 0,
@@ -55,11 +59,15 @@ def train_small(
     network = SmallNetwork().to(device).train()
     crfs = [weight for head in network.heads() for weight in head.crf.parameters()]
     dense = [weight for name, weight in network.named_parameters() if name != "table" and ".crf." not in name]
-    rates = [0.02, 0.006, 0.03]
-    groups = [{"params": [network.table]}, {"params": dense}, {"params": crfs, "weight_decay": 0}]
+    groups: list[dict[str, Any]] = [
+        {"params": [network.table]},
+        {"params": dense},
+        {"params": crfs, "weight_decay": 0},
+    ]
     optimizer = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+    listings = Listings(example for source in real for example in source.examples)
     for epoch in range(epochs):
-        examples = generate(_GENERATED, rng)
+        examples = generate(generated, listings, rng)
         for source in real:
             whole, part = divmod(round(source.share * len(source.examples)), len(source.examples))
             examples += [*source.examples] * whole + rng.sample(source.examples, part)
@@ -67,7 +75,7 @@ def train_small(
         total = 0.0
         for step, batch in enumerate(steps):
             done = (epoch + step / len(steps)) / epochs
-            for group, rate in zip(optimizer.param_groups, rates, strict=True):
+            for group, rate in zip(optimizer.param_groups, _RATES, strict=True):
                 group["lr"] = rate * min(0.05 + done * 30, 1.0, 1.5 * (1 - done))
             loss = _loss(network, batch, with_crf=done >= 1 - _CRF_SHARE)
             optimizer.zero_grad()
