@@ -88,7 +88,7 @@ def test_sql_reads_the_views_and_writes_nothing(store, cli, tmp_path):
         "SELECT amount, due FROM bills WHERE amount > 9 AND subject LIKE 'P%';": [42.1, "2026-03-14"],
         "SELECT check_out FROM stays": ["2026-07-04"],
         "SELECT owner, tracking FROM parcels": ["home", "1Z9"],
-        "SELECT count(*) FROM search": [4],
+        "SELECT count(*) AS n, 5 AS n FROM search": [4, 5],
     }
     for statement, row in wanted.items():
         assert list(json.loads(cli("sql", statement, "--json")[1]).values()) == row
@@ -105,6 +105,12 @@ def test_sql_reads_the_views_and_writes_nothing(store, cli, tmp_path):
         assert (status, "only reads" in message) == (1, True), message
     assert store.subjects("label:bill") == ["Power"]
     assert not (tmp_path / "copy").exists()
+
+
+def test_sql_has_sqlite_s_json_and_search(sqlite_store, cli):
+    add_one_of_each(sqlite_store)
+    assert "hotel" in cli("sql", "SELECT value FROM analyses, json_each(labels)")[1]
+    assert "Inn" in cli("sql", "SELECT subject FROM search WHERE search MATCH 'inn'")[1]
 
 
 def test_the_views_work_in_plain_sqlite3(sqlite_store, mailglean):

@@ -71,7 +71,7 @@ def test_with_an_account_only_that_owners_copy_is_forgotten(store, cli):
     id_ = store.add(mail, "ann", "bob")
     with store.database.write() as connection:
         correct(connection, Owned(id_, "ann"), "taxes", True, "command")
-    assert "Forgot 1 mail of ann." in cli("forget", "account:ann", "--yes")[1]
+    assert "Forgot 1 mail (of ann;" in cli("forget", "account:ann", "--yes")[1]
     assert (store.add(mail, "ann"), store.add(mail, "ann", "bob")) == (None, id_)
     assert (store.subjects("account:ann"), store.subjects("hello label:bill")) == ([], ["shared"])
     with store.database.read() as connection:
@@ -79,6 +79,12 @@ def test_with_an_account_only_that_owners_copy_is_forgotten(store, cli):
     cli("forget", "account:bob", "--yes")
     assert store.subjects() == []
     assert store.add(mail, "eve") not in (None, id_)
+
+
+def test_an_owner_whose_copy_does_not_match_keeps_it(sqlite_store, cli):
+    sqlite_store.add(analysis(), "ann@example.org", "bob@example.org")
+    cli("forget", "to:ann@example.org", "--yes")
+    assert [found.owner for found in sqlite_store.find("hello")] == ["bob@example.org"]
 
 
 def test_nothing_is_forgotten_without_a_query_and_consent(sqlite_store, cli, monkeypatch):

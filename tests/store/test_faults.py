@@ -39,7 +39,7 @@ def test_a_full_disk_loses_nothing(sqlite_store):
     with sqlite_store.database.read() as connection:
         connection.exec_driver_sql("PRAGMA max_page_count = 1")  # no more pages than it has
     large = analysis("large", "word " * 50_000)
-    with pytest.raises(StoreError, match="disk is full. Free some space"):
+    with pytest.raises(StoreError, match=r"disk is full\. Free some space"):
         sqlite_store.add(large)
     assert sqlite_store.subjects() == ["before"]
     sqlite_store.database.engine.dispose()
@@ -73,7 +73,7 @@ def test_a_corrupt_file_is_named_and_left_alone(sqlite_store, mailglean, cli, tm
 def test_a_newer_release_s_store_is_refused(store, read_only):
     with store.database.write() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(StoreError, match="newer release.*Upgrade mailglean"):
+    with pytest.raises(StoreError, match=r"newer release.*Upgrade mailglean"):
         Database(store.url, read_only)
 
 
@@ -88,6 +88,12 @@ def test_a_wrong_setting_is_explained_without_its_password(tmp_path):
         with pytest.raises(StoreError, match=cause) as raised:
             Database(url)
         assert "hunter2" not in str(raised.value)
+
+
+def test_a_relative_path_starts_at_the_configuration(sqlite_store, mailglean, cli):
+    sqlite_store.add(analysis("found"))
+    mailglean.config.write_text('database = "sqlite:///mail.db"')
+    assert "found" in cli("query")[1]
 
 
 def test_the_files_are_private(sqlite_store, tmp_path):
@@ -127,6 +133,10 @@ def test_the_group_of_a_setgid_folder_reads_but_cannot_write(mailglean):
 def test_a_change_under_a_reader_with_no_lock_is_noticed(sqlite_store, monkeypatch):
     sqlite_store.close()
     monkeypatch.setattr(sqlite_files, "is_read_unlocked", lambda _: True)
-    with Mailglean() as mail, pytest.raises(StoreError, match="Try again"), mail.database.read():
-        with closing(sqlite3.connect(mail.database.path)) as writer:
-            writer.execute("CREATE TABLE other (x)")
+    with (
+        Mailglean() as mail,
+        pytest.raises(StoreError, match="Try again"),
+        mail.database.read(),
+        closing(sqlite3.connect(mail.database.path)) as writer,
+    ):
+        writer.execute("CREATE TABLE other (x)")

@@ -40,14 +40,14 @@ def forget(
     with closing(Database(settings.database_url, read_only=True)) as reader, reader.read() as connection:
         expression = parse(as_query(connection, text), settings.owner_of)
         mails = matching(connection, expression)
+        if not uses(expression, "account"):
+            mails = erasing.widened(connection, mails)
         if mails:
             list_as_table(find(connection, expression, _SHOWN, with_lines=False))
     number = len({mail.message for mail in mails})
     what = f"{number} mail{'' if number == 1 else 's'}"
-    if uses(expression, "account"):
-        what += f" of {', '.join(sorted({mail.owner for mail in mails}))}" if mails else ""
-    else:
-        mails = {mail._replace(owner=EVERYONE) for mail in mails}
+    if owners := sorted({mail.owner for mail in mails} - {EVERYONE}):
+        what += printable(f" (of {', '.join(owners)}; other owners keep their copies)")
     if dry_run:
         print(f"Would forget {what}.")
         return
@@ -67,5 +67,5 @@ def forget(
 
 
 def _confirmed(question: str) -> bool:
-    print(f"{printable(question)} [y/N] ", end="", flush=True)
+    print(f"{question} [y/N] ", end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

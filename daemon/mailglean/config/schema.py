@@ -3,7 +3,7 @@
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from mailglean.config.account import Account
 from mailglean.config.section import ConfigPath, Section
@@ -20,6 +20,15 @@ class Config(Section):
     workers: int | None = Field(None, ge=1)
     erase_text_after_days: int | Literal["never"] = 30
     accounts: list[Account] = Field([], alias="account")
+
+    @field_validator("database")
+    @classmethod
+    def _beside_the_config(cls, url: str | None, info: ValidationInfo) -> str | None:
+        """Or else each folder that a command is run from would get a database of its own."""
+        scheme, _, file = (url or "").partition(":///")
+        if scheme == "sqlite" and file and not file.startswith(("/", "~", ":")) and info.context:
+            return f"sqlite:///{info.context['folder']}/{file}"
+        return url
 
     @field_validator("erase_text_after_days", mode="before")
     @classmethod

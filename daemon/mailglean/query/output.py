@@ -19,8 +19,7 @@ _WIDEST_PADDING = 60
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], elastic: Sequence[str] = ()) -> None:
     """On a terminal, the `elastic` columns are cut to make the table fit."""
-    lines = [list(header), *(list(row) for row in rows)]
-    cells = [[_one_line(value) for value in line] for line in lines]
+    cells = [list(map(_one_line, header)), *(list(map(_one_line, row)) for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     cut = [header.index(name) for name in elastic] if sys.stdout.isatty() else []
     excess = sum(widths) + 2 * (len(widths) - 1) - shutil.get_terminal_size().columns

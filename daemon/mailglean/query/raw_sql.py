@@ -11,7 +11,6 @@ from mailglean_models.errors import UserError
 
 _ONLY_READS = "`mailglean sql` only reads. Give it one SELECT."
 _VIEWS = "The views are bills, stays, parcels and food_events."
-_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _READING_PRAGMAS = (
     "table_info",
     "table_list",
@@ -29,7 +28,6 @@ def select(database: Database, statement: str) -> Iterator[tuple[list[str], Iter
         driver: Any = connection.connection.driver_connection
         if database.path:
             # The file is open read-only, but ATTACH and VACUUM INTO would write others.
-            driver.execute("SELECT rowid FROM search LIMIT 0")  # opening FTS5 takes more than reads
             driver.set_authorizer(_authorize)
         try:
             # On PostgreSQL, a named cursor takes one SELECT and nothing else.
@@ -37,7 +35,7 @@ def select(database: Database, statement: str) -> Iterator[tuple[list[str], Iter
                 cursor.execute(statement)
                 if not cursor.description:
                     raise UserError(_ONLY_READS)
-                yield [column[0] for column in cursor.description], iter(cursor)
+                yield _distinct([column[0] for column in cursor.description]), iter(cursor)
         except (driver.Error, UnicodeError) as error:
             raise _explain(error, database.name) from error
         finally:
@@ -45,14 +43,19 @@ def select(database: Database, statement: str) -> Iterator[tuple[list[str], Iter
                 driver.set_authorizer(None)
 
 
+def _distinct(names: list[str]) -> list[str]:
+    """A join may give two columns one name, and a JSON object would keep only one."""
+    return [f"{name}:{number + 1}" if name in names[:number] else name for number, name in enumerate(names)]
+
+
 def _authorize(action: int, name: str | None, *_: str | None) -> int:
-    reads = action in _READING or (action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _READING_PRAGMAS)
-    return sqlite3.SQLITE_OK if reads else sqlite3.SQLITE_DENY
+    sets = action == sqlite3.SQLITE_PRAGMA and str(name).lower() not in _READING_PRAGMAS
+    return sqlite3.SQLITE_DENY if sets or action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
 
 
 def _explain(error: Exception, database: str) -> UserError:
     code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or "SQLITE_ERROR"
-    if code in ("SQLITE_AUTH", "25006"):
+    if code in ("SQLITE_AUTH", "SQLITE_READONLY", "25006"):
         return UserError(_ONLY_READS)
     if code == "SQLITE_ERROR" or code[:2] in ("42", "22", "0A"):
         cause = str(error).partition("\n")[0].rstrip(".")

@@ -14,7 +14,7 @@ from mailglean.store import sqlite_files
 from mailglean.store.database import Database, sqlite_path
 from mailglean.store.faults import StoreError, explain
 from mailglean.store.loading import load_results
-from mailglean.store.schema import messages, metadata, now
+from mailglean.store.schema import imap_copies, messages, metadata, now
 from mailglean.store.search_index import index_mails
 from mailglean.store.statements import BATCH, batches
 
@@ -24,18 +24,23 @@ def back_up(database: Database, target: Path) -> None:
     if os.path.lexists(target):
         raise StoreError(f"{target} exists already. Choose another name, or delete it first.")
     with _draft(target) as draft:
-        with database.read() as source:
-            if database.path:
-                with closing(sqlite3.connect(draft)) as copy:
-                    source.connection.driver_connection.backup(copy)  # type: ignore[union-attr]
-            else:
-                with closing(Database(_url(draft))) as store, store.write() as connection:
-                    _copy_rows(source, connection)
+        copy_store(database, draft)
         with closing(sqlite3.connect(draft)) as copy:
             copy.execute("PRAGMA journal_mode = DELETE")  # one file, which any reader can open
         _verify(draft, database.name)
         draft.chmod(0o600)
         draft.replace(target)
+
+
+def copy_store(database: Database, path: Path) -> None:
+    """Copy the store into a new SQLite file. It can raise `sqlite3.Error`."""
+    with database.read() as source:
+        if database.path:
+            with closing(sqlite3.connect(path)) as copy:
+                source.connection.driver_connection.backup(copy)  # type: ignore[union-attr]
+        else:
+            with closing(Database(_url(path))) as store, store.write() as connection:
+                _copy_rows(source, connection)
 
 
 def restore(backup: Path, url: str) -> Path | None:
@@ -100,7 +105,8 @@ def _fill(url: str, backup: Database) -> None:
 
 
 def _copy_rows(source: Connection, target: Connection) -> None:
-    for table in metadata.sorted_tables:
+    # Copies last, so that the labels' triggers find none to queue for writing back.
+    for table in sorted(metadata.sorted_tables, key=lambda table: table is imap_copies):
         query = select(*(column for column in table.c if column.computed is None))
         for rows in source.execute(query.execution_options(yield_per=BATCH)).mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in rows])

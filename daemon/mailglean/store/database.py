@@ -81,7 +81,7 @@ class Database:
         try:
             yield
         except DBAPIError as error:
-            raise explain(error.orig, self.name) from error
+            raise explain(error, self.name) from error
 
 
 def sqlite_path(url: str | URL) -> Path | None:

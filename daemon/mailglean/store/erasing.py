@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, exists, select, tuple_, update
 
 from mailglean.store.forgotten import EVERYONE
-from mailglean.store.labelling import Owned
+from mailglean.store.labelling import Owned, already_owned
 from mailglean.store.loading import load_results
 from mailglean.store.saving import save_text
 from mailglean.store.schema import (
@@ -46,6 +46,14 @@ def forget(connection: Connection, mails: Collection[Owned]) -> None:
         whole = messages.c.id.in_([mail.message for mail in some if mail.owner == EVERYONE])
         unowned = ~exists().where(locations.c.message == messages.c.id)
         connection.execute(delete(messages).where(chosen, whole | unowned))
+
+
+def widened(connection: Connection, mails: Collection[Owned]) -> set[Owned]:
+    """`mails`, with `EVERYONE` as the owner of those of which no other owner has a copy."""
+    ids = sorted({mail.message for mail in mails})
+    owned = {mail for some in batches(ids) for mail in already_owned(connection, some)}
+    kept = {mail.message for mail in owned.difference(mails)}
+    return {mail if mail.message in kept else Owned(mail.message, EVERYONE) for mail in mails}
 
 
 def gone_since(connection: Connection, moment: datetime, among: Sequence[int] | None = None) -> list[int]:

@@ -34,8 +34,8 @@ class NoDatabase(StoreError):
         )
 
 
-def explain(error: BaseException | None, database: str) -> StoreError:
-    """From the driver's own exception."""
+def explain(error: Exception, database: str) -> StoreError:
+    error = getattr(error, "orig", error)  # the driver's own, which SQLAlchemy wraps
     sqlite_code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
     code = sqlite_code or getattr(error, "sqlstate", None)
     # Only the first line: PostgreSQL's later ones quote the row.
