@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC
 from typing import Protocol
@@ -13,6 +14,7 @@ from mailglean.pipeline import LABELLING_STEPS, Pipeline
 from mailglean.sources.imap.part import ImapAccounts
 from mailglean.store import Database
 from mailglean.store.retention import Retention
+from mailglean.store.scratch import scratch_copy
 from mailglean.subjects import SubjectFiller
 from mailglean.workers import Workers
 
@@ -50,8 +52,14 @@ def parts_of(context: Context) -> list[Part]:
 
 
 async def run(config: Config, once: bool = False, dry_run: bool = False) -> None:
+    database = Database(config.database_url)
+    with scratch_copy(database) if dry_run else nullcontext(database) as database:
+        await _run(config, database, once, dry_run)
+
+
+async def _run(config: Config, database: Database, once: bool, dry_run: bool) -> None:
     workers = Workers(config.settings, config.workers or 1)
-    context = Context(config, Pipeline(config, Database(config.database_url), workers), dry_run)
+    context = Context(config, Pipeline(config, database, workers), dry_run)
     parts = parts_of(context)
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
