@@ -2,6 +2,7 @@
 
 import json
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -24,7 +25,7 @@ def sql(
 
     form = one_format(json=as_json, csv=as_csv)
     if statement == "-":
-        statement = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+        statement = TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "surrogateescape").read()
     with Mailglean(config) as mail, select(mail.database, statement) as (names, rows):
         if form == "json":
             for row in rows:

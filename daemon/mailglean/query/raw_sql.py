@@ -57,7 +57,7 @@ def _explain(error: Exception, database: str) -> UserError:
     code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or "SQLITE_ERROR"
     if code in ("SQLITE_AUTH", "SQLITE_READONLY", "25006"):
         return UserError(_ONLY_READS)
-    if code == "SQLITE_ERROR" or code[:2] in ("42", "22", "0A"):
+    if code in ("SQLITE_ERROR", "SQLITE_SCHEMA") or code[:2] in ("42", "22", "0A"):
         cause = str(error).partition("\n")[0].rstrip(".")
         return UserError(f"The SQL failed: {cause}. {_ONLY_READS} {_VIEWS}")
     return explain(error, database)
