@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, func, select, update
@@ -143,6 +144,6 @@ class SubjectFiller:
 
 def _give_way() -> None:
     # On Linux each thread has a priority of its own, and the model runs in one that Python did not start.
-    for thread in os.listdir("/proc/self/task") if os.path.isdir("/proc/self/task") else ["0"]:
+    for thread in ["0", *(path.name for path in Path("/proc/self/task").glob("*"))]:
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, int(thread), _NICENESS)

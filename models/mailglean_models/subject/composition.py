@@ -89,7 +89,8 @@ class _Facts:
 
     def of(self, names: tuple[str, ...]) -> dict[str, str]:
         """The first two of these fields that the mail has."""
-        facts = {name: text for name in names if name in self._fields and (text := self._write(name))}
+        written = {name: self._write(name) for name in names if name in self._fields}
+        facts = {name: " ".join(text.split()) for name, text in written.items() if text}
         return dict(list(facts.items())[: 1 if "tracking" in facts else 2])
 
     def _write(self, name: str) -> str | None:
@@ -99,12 +100,15 @@ class _Facts:
         if name in ("confirmation", "tracking", "location"):
             # The redacted text has no one-time code, whatever the field extractor took it for.
             is_written = "".join(value.split()) in "".join(self._redacted.split())
-            return " ".join(value.split()) if is_written and len(value) <= 40 else None
+            return visible(value) if is_written and 3 < len(value) <= 40 else None
         day = self._day(value)
         if day and name == "due":
-            return self._wording.get("due", "({date})").format(date=day)
-        if day and name == "check_in" and (last := self._day(self._fields.get("check_out", ""))):
-            return f"{day} – {last}"
+            return self._wording.get("due", "{date}").format(date=day)
+        if day and name == "check_in" and self._day(last := self._fields.get("check_out", "")):
+            first_day, last_day = date.fromisoformat(value[:10]), date.fromisoformat(last[:10])
+            if value[:7] == last[:7] and first_day < last_day and day.startswith(f"{first_day.day} "):
+                return f"{first_day.day}–{self._day(last)}"
+            return f"{day} – {self._day(last)}" if first_day < last_day else day
         return day
 
     def _amount(self, value: str) -> str | None:

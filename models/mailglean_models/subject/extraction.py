@@ -11,12 +11,12 @@ MAX_LENGTH = 64
 _MAX_UNSPACED_LENGTH = 34
 _SENTENCES = 8
 _LEAD_IN = re.compile(
-    r"(?:(?:ok|okay|yes|no|so|well|also|and|but|fyi|btw|however|unfortunately|actually|ja|oui|sí|sim)\b[,:]? +"
+    r"(?:(?:yes|so|well|also|however|ja|oui|sí|sim), +|(?:ok|okay|and|but|fyi|btw|unfortunately)\b[,:]? +"
     r"|(?:just )?(?:a (?:quick |friendly )?(?:reminder|note|heads.up) (?:that|to)|to let you know(?: that)?) +"
-    r"|(?:i|we)(?: just| am| are|'m|'re| would|'d)* (?:wanted|want|like|writing|pleased|happy|excited) to "
+    r"|(?:i|we)(?: just| am| are|'m|'re| would|'d)* (?:wanted|want|like|writing|pleased|happy) to "
     r"(?:(?:let you know|inform you|announce|tell you|remind you)(?: that)? +)?"
     r"|(?:please )?(?:find |see )?(?:attached|enclosed)(?: please find| is| are)? +|here(?: is| are|'s) +"
-    r"|please (?:note that )?|(?:can|could|would) you (?:please )?|(?:i|we) (?:think|have attached) (?:that )?"
+    r"|please (?:note that )?|(?:can|could|would) you (?:please )?|(?:i|we) have attached "
     r"|anbei +|(?:veuillez trouver )?ci-joint +)+",
     re.IGNORECASE,
 )
@@ -29,8 +29,9 @@ _DANGLING = frozenset(
 )
 
 
-def extract(sentences: Sequence[str]) -> list[str]:
-    """Phrases of the opening sentences, best first: early ones, whole ones, those whose words recur."""
+def extract(sentences: Sequence[str], topic: str) -> list[str]:
+    """Phrases of the opening sentences, best first: early ones, whole ones, those on the mail's topic."""
+    on_topic = {word[:6] for word in WORD.findall(topic.lower()) if len(word) > 3}
     counts = Counter(word[:6] for text in sentences for word in set(WORD.findall(text.lower())))
     scored: list[tuple[float, str]] = []
     for position, sentence in enumerate(sentences[:_SENTENCES]):
@@ -43,6 +44,7 @@ def extract(sentences: Sequence[str]) -> list[str]:
         recurring = sum(len(word) > 4 and counts[word.lower()[:6]] > 1 for word in words)
         specific = sum(not word.islower() for word in words[1:])
         score = min(weight_of(phrase), 5) + 0.5 * min(recurring, 3) + 0.3 * min(specific, 3) - 0.7 * position
+        score += 1.5 * min(len(on_topic & {word.lower()[:6] for word in words}), 2)
         scored.append((score, phrase[0].upper() + phrase[1:] if words[0].islower() else phrase))
     return [phrase for _, phrase in sorted(scored, key=lambda pair: -pair[0])]
 

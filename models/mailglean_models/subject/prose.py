@@ -97,7 +97,7 @@ def _blocks(text: str) -> list[str]:
     blocks: list[str] = []
     above = ""
     for raw in text.split("\n"):
-        line = "" if raw.startswith(">") else " ".join(_DECORATION.sub(" ", raw).split())
+        line = "" if raw.startswith(">") or _is_menu(raw) else " ".join(_DECORATION.sub(" ", raw).split())
         bullet = _BULLET.match(raw)
         wrapped = len(above) >= _WRAPPED_WIDTH or (line[:1].islower() and not above.endswith(","))
         if UNSPACED.search(above[-2:]) and len(above) >= 20 and line and not bullet:
@@ -115,6 +115,11 @@ def _blocks(text: str) -> list[str]:
             blocks.append(_BULLET.sub("", line, 1) if _BULLET.match(line) else line)
         above = line
     return blocks
+
+
+def _is_menu(line: str) -> bool:
+    cells = re.split(r"\t| [|·•] ", line.strip())
+    return len(cells) > 2 and not any(map(str.isdigit, line)) and all(len(cell) < 30 for cell in cells)
 
 
 def _is_prose(sentence: str) -> bool:

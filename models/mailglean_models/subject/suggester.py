@@ -33,7 +33,7 @@ class _Reading:
         subject = " ".join(visible(topic_of(mail.subject[:300])).split())
         # A note above a forward seldom says what the forward is about.
         text = "\n\n".join(filter(None, (visible(mail.forwarded_text), visible(mail.own_text))))
-        self.redacted = redact(f"{subject}\n\n{text}")
+        self.redacted = redact(f"{subject}\n\n{text}", mail.category == "account")
         topic, _, self.body = self.redacted.partition("\n")
         self.topic = tidy(topic)
         self.sentences = sentences_of(self.body)
@@ -50,7 +50,7 @@ class _Reading:
             # "Thanks, that works" says less than the subject that it answers.
             is_thin = weight_of(self.prose) < min(_FEWEST_WORDS, weight_of(self.topic) + 2)
             topic = shorten(self.topic)
-            found = _distinct([*found, topic if is_thin else "", *extract(self.sentences), topic])
+            found = _distinct([*found, topic if is_thin else "", *extract(self.sentences, self.topic), topic])
         return (
             found[:count]
             or _distinct([shorten(" ".join(self.body.split()))])

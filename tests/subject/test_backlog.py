@@ -1,0 +1,85 @@
+"""Stored mail gets its subject afterwards."""
+
+import asyncio
+import shutil
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from mailglean.pipeline import Arrival
+from mailglean.service import Context
+from mailglean.store.places import Place
+from mailglean.store.schema import subjects
+from mailglean.subjects import Backlog, SubjectFiller
+from mailglean_models.analysis import analyze
+from mailglean_models.subject.suggester import WITHOUT_MODEL
+from support import make_mail, wait_for
+
+
+def note(number=0):
+    text = (
+        f"Hi Bob,\n\nCan we move the budget review to room {number}? Finance needs a larger table.\n\nAnn\n"
+    )
+    return make_mail("Re: hi", text, From="Ann Lee <ann@example.org>")
+
+
+def deliver(pipeline, *mails):
+    pipeline.ingest([Arrival(mail, [Place("ann", "file", "inbox")]) for mail in mails])
+
+
+def rows(database):
+    with database.read() as connection:
+        return connection.execute(select(subjects).order_by(subjects.c.message)).all()
+
+
+def test_the_newest_mail_comes_first(pipeline):
+    deliver(pipeline, *map(note, range(40)))
+    backlog = Backlog(pipeline.database, pipeline.workers)
+    assert backlog.count() == 40
+    filled = next(backlog.fill())
+    assert [bool(row.suggestion) for row in rows(pipeline.database)] == [False] * (40 - filled) + [
+        True
+    ] * filled
+    assert sum(backlog.fill()) == 40 - filled > 0
+
+
+def test_a_mail_that_breaks_the_suggester_stops_no_other(pipeline):
+    results = analyze([make_mail(), note()], pipeline.config.settings, ("zones",))
+    results[0] = replace(results[0], category="bill", labels=["bill"], fields={"due": "not a date"})
+    pipeline.store(results, [[], []])
+    assert sum(Backlog(pipeline.database, pipeline.workers).fill()) == 2
+    assert [row.model_version for row in rows(pipeline.database)] == ["failed", WITHOUT_MODEL]
+
+
+def test_the_daemon_fills_in_new_mail_and_takes_up_a_model_fetched_later(pipeline, with_model):
+    def versions():
+        return [(row.model_version or "")[:4] for row in rows(pipeline.database)]
+
+    async def serve():
+        filler = SubjectFiller(Context(pipeline.config, pipeline))
+        await filler.start()
+        try:
+            deliver(pipeline, note(1))
+            await asyncio.to_thread(wait_for, lambda: versions() == ["extr"])
+            shutil.copytree(with_model.model_dir, pipeline.config.settings.model_dir)
+            deliver(pipeline, note(2))
+            await asyncio.to_thread(wait_for, lambda: versions() == ["flan", "flan"], 45)
+            assert not filler.is_stuck()
+        finally:
+            await filler.stop()
+
+    asyncio.run(serve())
+
+
+def test_import_run_once_and_analyze_agree(mailglean, database, with_model):
+    mailglean.configure(f'model_dir = "{with_model.model_dir}"')
+    paths = [mailglean.home / name for name in ("bill.eml", "note.eml", "later.eml")]
+    for path, mail in zip(paths, (make_mail(), note(1), note(2)), strict=True):
+        path.write_bytes(mail)
+    mailglean.run("import", *paths[:2])
+    mailglean.run("import", paths[2], "--no-subjects")
+    assert [bool(row.suggestion) for row in rows(database)] == [True, True, False]
+    mailglean.run("run", "--once")
+    analysed = [result["suggested_subject"] for result in mailglean.json("analyze", *paths)]
+    assert [row.suggestion for row in rows(database)] == analysed
+    assert analysed[0] == "Northlight Energy bill: $42.10 due March 14"

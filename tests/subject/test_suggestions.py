@@ -1,0 +1,157 @@
+"""Composed, generated and extracted subjects."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mailglean_models.corpus.records import read_records
+from mailglean_models.language import detect_language
+from mailglean_models.result import CATEGORIES, Analysis
+from mailglean_models.subject import suggest_subjects
+from mailglean_models.subject.grounding import Grounds
+from mailglean_models.subject.suggester import rank_subjects
+
+BUDGET = (
+    "Hi Bob,\n\nCan we move the budget review to Thursday? The finance team needs two more days for the "
+    "forecast.\n\nThanks,\nAnn"
+)
+BILL = {"amount": "42.10", "currency": "EUR", "due": "2026-03-14"}
+STAY = {"check_in": "2026-05-03", "check_out": "2026-05-05", "confirmation": "HX4471"}
+
+
+def mail_of(text, category="personal", subject="", sender_name="Stadtwerke", **more):
+    more.setdefault("language", detect_language(text))
+    return Analysis(
+        "",
+        subject=subject,
+        sender_name=sender_name,
+        own_text=text,
+        category=category,
+        labels=[category],
+        **more,
+    )
+
+
+def subject_of(mail, settings):
+    return suggest_subjects([mail], settings)[0].text.replace("\u202f", " ")
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ("en", "Stadtwerke bill: €42.10 due 14 March"),
+        ("de", "Rechnung von Stadtwerke: 42,10 € fällig am 14. März"),
+        ("fr", "Facture Stadtwerke : 42,10 € à régler pour le 14 mars"),
+        ("ja", "Stadtwerke ご請求：€42.10 期日 3月14日"),
+        ("sv", "Stadtwerke: Faktura – 42,10 €, 14 mars"),
+    ],
+)
+def test_a_bill_is_composed_in_its_language(without_model, language, expected):
+    mail = mail_of("42,10 EUR, 14.03.2026", "bill", "Faktura", language=language, fields=BILL)
+    assert subject_of(mail, without_model) == expected
+
+
+def test_bookings_and_parcels(without_model):
+    stay = mail_of(
+        "Booking HX4471: you arrive on 3 May and leave on 5 May.", "hotel", "Hi", "Adler", fields=STAY
+    )
+    assert subject_of(stay, without_model) == "Adler reservation: 3–5 May, HX4471"
+    parcel = mail_of(
+        "It is on its way. Tracking: 1Z999AA1", "shipping", "Yay", fields={"tracking": "1Z999AA1"}
+    )
+    assert subject_of(parcel, without_model) == "Stadtwerke parcel: 1Z999AA1"
+
+
+def test_a_cancellation_is_not_passed_off_as_a_booking(without_model):
+    text = "Your stay has been cancelled.\n\nHX4471, from 3 May to 5 May"
+    subject = subject_of(mail_of(text, "hotel", "An update", "Adler", fields=STAY), without_model)
+    assert subject == "Adler: Your stay has been cancelled – 3–5 May, HX4471"
+
+
+def test_a_date_that_the_mail_does_not_write_is_left_out(without_model):
+    mail = mail_of("Your payment of €42.10 is due tomorrow.", "bill", fields=BILL)
+    assert subject_of(mail, without_model) == "Stadtwerke bill: €42.10"
+
+
+def test_a_forwarded_bill_is_not_put_down_to_the_forwarder(without_model):
+    forwarded = "Please pay €42.10 by 14 March."
+    mail = mail_of(
+        "FYI", "bill", "Fwd: Water bill", "Sam", language="en", forwarded_text=forwarded, fields=BILL
+    )
+    assert subject_of(mail, without_model) == "Water bill – €42.10, due 14 March"
+
+
+def test_the_model_names_the_matter(with_model):
+    [suggestion] = suggest_subjects([mail_of(BUDGET, subject="Re: hi")], with_model)
+    assert "budget review" in suggestion.text.lower()
+    assert suggestion.version.startswith("flan-t5-small")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Hola Ana,\n\nLa reunión del equipo pasa al jueves.\n\nSaludos,\nLuis", "La reunión del equipo pasa al jueves"),
+        ("Привет, Аня!\n\nВстреча переносится на четверг.\n\nИван", "Встреча переносится на четверг"),
+        ("田中様\n\nいつもお世話になっております。\n会議は木曜日に変更になりました。", "会議は木曜日に変更になりました"),
+        ("Hilfe | Konto | AGB\n\nHallo Jan,\n\nder Termin beim Notar fällt aus.", "Der Termin beim Notar fällt aus"),
+    ],
+)  # fmt: skip
+def test_other_languages_get_a_phrase_of_their_own(either_settings, text, expected):
+    assert subject_of(mail_of(text), either_settings) == expected
+
+
+def test_extraction_keeps_a_negation(without_model):
+    assert (
+        subject_of(mail_of("No meeting on Friday this week."), without_model)
+        == "No meeting on Friday this week"
+    )
+
+
+def test_a_bare_thanks_falls_back_on_the_thread(either_settings):
+    mail = mail_of("Thanks!", subject="Re: [team] Roof repair quote")
+    assert subject_of(mail, either_settings) == "Roof repair quote"
+
+
+@pytest.mark.parametrize(
+    ("candidate", "kept"),
+    [
+        ("Budget Meeting", "Budget Meeting"),
+        ("Re: Budgets", "Budgets"),
+        ("Budget for Enron", "Budget"),
+        ("Budget Enron Review", None),
+        ("Roberts", None),
+        ("Budget 30", "Budget"),
+        ("Budget on Friday", "Budget"),
+        ("Budget March 14", "Budget March 14"),
+        ("Budget March 12", None),
+        ("Meeting", None),
+    ],
+)
+def test_a_candidate_is_held_to_the_mail(candidate, kept):
+    assert (
+        Grounds("Robert wants 12 copies of the budget by 3:30 on the 14th of March.").trim(candidate) == kept
+    )
+
+
+def test_on_the_corpus_no_number_is_new_and_batches_change_nothing(with_model):
+    records = read_records("train")[::25]
+    mails = [
+        mail_of("\n".join(r.body), r.category, r.subject, r.sender_name, language=r.language, fields=r.fields)
+        for r in records
+    ]
+    together = suggest_subjects(mails, with_model)
+    assert together == [suggest_subjects([mail], with_model)[0] for mail in mails]
+    for mail, (subject, _) in zip(mails, together, strict=True):
+        digits = re.sub(r"\D", "", mail.subject + mail.sender_name + mail.own_text)
+        assert subject
+        assert all(number in digits for number in re.findall(r"\d+", subject)), subject
+
+
+@given(st.text(), st.text(), st.sampled_from(CATEGORIES), st.sampled_from([None, "en", "ja", "xx"]))
+def test_any_text_gives_distinct_single_lines(without_model, text, subject, category, language):
+    mail = mail_of(text, category, subject, subject[::-1], language=language, fields=BILL | STAY)
+    [subjects] = rank_subjects([mail], without_model, 3)
+    assert len(set(subjects)) == len(subjects) <= 3
+    assert all(subject.isprintable() and 0 < len(subject) < 200 for subject in subjects)
