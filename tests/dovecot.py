@@ -13,12 +13,13 @@ import os
 import pwd
 import re
 import shutil
+import signal
 import smtplib
 import socket
 import ssl
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import trustme
@@ -108,12 +109,15 @@ class Dovecot:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        if self.process:  # an orderly stop takes seconds, and its files are not needed again
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
         program = shutil.which("dovecot") or "/usr/sbin/dovecot"
-        self.process = subprocess.Popen([program, "-F", "-c", self.folder / "dovecot.conf"])
+        self.process = subprocess.Popen([program, "-F", "-c", self.folder / "dovecot.conf"], process_group=0)
         wait_for(self._is_listening)
 
     def stop(self):

@@ -43,7 +43,8 @@ class Home:
         with self.client() as client:
             if folder not in [name for _, _, name in client.list_folders()]:
                 client.create_folder(folder)
-            client.multiappend(folder, [{"msg": mail, "flags": flags} for mail in mails])
+            for mail in mails:
+                client.append(folder, mail, flags)
 
     def client(self, folder="INBOX"):
         return self.server.client(self.user, folder)
@@ -102,6 +103,13 @@ class Home:
         mail = self.owned(uid)
         with self.database.write() as connection:
             correct(connection, mail, label, present, "command")
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("mailglean.sources.imap.backoff._FIRST_SECONDS", 0.02)
+    monkeypatch.setattr("mailglean.sources.imap.runner._STORE_CHECK_SECONDS", 0.1)
+    monkeypatch.setattr("mailglean.writeback.corrections._SETTLING_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

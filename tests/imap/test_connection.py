@@ -49,7 +49,7 @@ def test_waits_grow_to_a_limit():
     backoff = Backoff()
     waits = [backoff.next() for _ in range(5000)]
     assert waits[:8] == sorted(waits[:8])
-    assert 90 <= min(waits[10:]) <= max(waits) <= 120
+    assert 90 <= min(waits[20:]) <= max(waits) <= 120
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_a_daemon_killed_in_a_write_is_taken_over_and_polling_finds_mail(home, m
     home.proxy.to_client = lambda line: line.replace(b" IDLE", b"")
     home.configure(poll_seconds=0.2)
     home.add(3)
-    home.proxy.after("STORE", lambda: os.killpg(mailglean.daemons[0].pid, signal.SIGKILL))
+    home.proxy.after("UID STORE", lambda: os.killpg(mailglean.daemons[0].pid, signal.SIGKILL))
     assert mailglean.start().wait(90) == -signal.SIGKILL
 
     mailglean.start()
@@ -55,7 +55,7 @@ def test_a_dry_run_prints_what_a_real_run_then_writes_and_a_failing_account_stop
 
     assert done.returncode == 1
     assert "work: Cannot reach" in done.stderr
-    assert not home.proxy.sent("STORE|COPY|MOVE|CREATE|EXPUNGE|SUBSCRIBE")
+    assert not home.proxy.sent("UID STORE|COPY|MOVE|CREATE|EXPUNGE|SUBSCRIBE")
     assert home.count("messages") == home.count("imap_folders") == 0
     assert not list(mailglean.home.glob("dry-run*"))
     home.configure(label_folders={"bill": "Bills"})

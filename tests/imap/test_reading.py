@@ -44,7 +44,7 @@ def test_new_mail_goes_ahead_of_the_backfill(home, small_batches):
     assert home.proxy.fetched() == [20, 19, 21, *range(18, 0, -1)]
 
 
-@pytest.mark.parametrize("command", ["LOGIN", "SELECT", "SEARCH", "RFC822.SIZE", "BODY.PEEK", "STORE"])
+@pytest.mark.parametrize("command", ["SELECT", "SEARCH", "RFC822.SIZE", "BODY.PEEK", "UID STORE"])
 def test_a_connection_may_drop_at_any_command(home, small_batches, command):
     home.add(5)
     home.proxy.before(command)

@@ -51,7 +51,7 @@ def test_changes_made_during_a_write_are_not_lost(home):
             client.add_flags([1], ["glean-paid"])
 
     home.add()
-    home.proxy.before("STORE", meanwhile)
+    home.proxy.before("UID STORE", meanwhile)
     home.sync()
     home.sync()
     assert home.flags() == {1: {"glean-bill", "glean-paid", "glean-taxes"}}
@@ -125,7 +125,7 @@ def test_database_only_says_why_and_tags_follow_when_they_can(home, tags, reason
     home.sync()
     assert (home.state("mode"), home.count("labels")) == ("database", 1)
     assert reason in home.state("mode_reason")
-    assert not home.proxy.sent("STORE|X-GM")
+    assert not home.proxy.sent("UID STORE|X-GM")
     home.proxy.to_client = lambda line: line
     home.configure()
     home.sync()
@@ -136,12 +136,16 @@ def test_a_server_that_rejects_keywords_after_all(home):
     home.proxy.to_server = lambda line: line.replace(b"+FLAGS", b"+NONSENSE")
     home.add(2)
     home.sync()
-    assert (home.state("mode"), len(home.proxy.sent("STORE")), home.count("journal")) == ("database", 1, 0)
+    assert (home.state("mode"), len(home.proxy.sent("UID STORE")), home.count("journal")) == (
+        "database",
+        1,
+        0,
+    )
 
 
 def test_writes_are_batched(home):
     home.add(40)
     home.sync()
-    assert len(home.proxy.sent("STORE")) == 1
+    assert len(home.proxy.sent("UID STORE")) == 1
     with home.database.read() as connection:
         assert copies.waiting_messages(connection, "home", 1) == []

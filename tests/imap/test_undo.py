@@ -90,7 +90,7 @@ def test_the_last_copy_of_a_mail_is_never_removed(home):
     assert len(home.flags("Bills")) == 2
 
 
-@pytest.mark.parametrize("command", ["MOVE", "STORE"])
+@pytest.mark.parametrize("command", ["UID MOVE", "UID STORE"])
 def test_an_undo_that_is_cut_short_is_finished_by_the_next_run(home, command):
     home.configure(label_folders={"bill": "Bills"})
     home.add(2)

@@ -9,10 +9,8 @@ import typer
 from mailglean.cli.app import ConfigOption, app
 from mailglean_models.errors import UserError
 
-_AGO = re.compile(
-    r"(\d{1,5}) ?(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?)(?: ago)?"
-)
-_UNIT_SECONDS = (1, 60, 3600, 86400, 7 * 86400)
+_AGO = re.compile(r"(\d{1,4}) ?(s|m|h|d|w|(?:sec|second|min|minute|hour|day|week)s?)(?: ago)?")
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _TIME_HELP = 'a local time like "2026-03-14 09:30", or an age like 30m, 2h or 7d.'
 
 
@@ -53,9 +51,8 @@ def undo(
     if dry_run:
         with database.read() as connection:
             for entry in span.standing(connection):
-                say(
-                    f"{entry.owner}/{entry.folder}/{entry.uid}: undo {journal.Write(entry.action, entry.target)}"
-                )
+                write = journal.Write(entry.action, entry.target)
+                say(f"{entry.owner}/{entry.folder}/{entry.uid}: undo {write}")
     else:
         undo_span(settings, database, span)
 
@@ -64,8 +61,7 @@ def _time(typed: str | None) -> datetime | None:
     if typed is None:
         return None
     if ago := _AGO.fullmatch(typed.strip().lower()):
-        unit = next(seconds for seconds, named in zip(_UNIT_SECONDS, ago.groups()[1:], strict=True) if named)
-        return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * unit)
+        return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * _UNIT_SECONDS[ago[2][0]])
     try:
         return datetime.fromisoformat(typed.strip()).astimezone()
     except (ValueError, OverflowError):

@@ -31,7 +31,7 @@ class Account(Section):
     tags: Literal["auto", "keywords", "gmail", "database"] = "auto"
     label_folders: dict[str, FolderName] = Field(default_factory=dict)
     folder_action: Literal["move", "copy"] = "move"
-    poll_seconds: float = Field(60, ge=0.1, le=86400)
+    poll_seconds: float = Field(20, ge=0.1, le=86400)
     timeout_seconds: float = Field(60, ge=0.1, le=3600)
     daily_download_mb: float | None = Field(None, gt=0)
 

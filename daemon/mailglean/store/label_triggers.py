@@ -2,6 +2,12 @@
 
 from sqlalchemy import Connection
 
+_EVENTS = (
+    ("labels", "insert", "NEW"),
+    ("labels", "delete", "OLD"),
+    ("corrections", "insert", "NEW"),
+    ("corrections", "update", "NEW"),
+)
 _QUEUE = """
     UPDATE imap_copies SET changes = abs(changes) + 1
     WHERE location IN (SELECT id FROM locations WHERE message = {row}.message AND owner = {row}.owner);
@@ -9,9 +15,9 @@ _QUEUE = """
 
 
 def create_label_triggers(connection: Connection) -> None:
-    for event, row in (("insert", "NEW"), ("delete", "OLD")):
-        name, queue = f"queue_label_{event}", _QUEUE.format(row=row)
-        trigger = f"CREATE TRIGGER {name} AFTER {event} ON labels FOR EACH ROW"
+    for table, event, row in _EVENTS:
+        name, queue = f"queue_{table}_{event}", _QUEUE.format(row=row)
+        trigger = f"CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW"
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql(f"{trigger} BEGIN {queue} END")
         else:

@@ -57,12 +57,12 @@ class KeywordReader:
             changed = self._changes(folder, criteria)
         if changed or modseq != folder.modseq:
             with self._database.write() as connection:
-                _record(connection, folder, changed)
+                _record(connection, folder, changed, is_rebuilt=0 < modseq < folder.modseq)
                 folder.modseq = modseq
                 accounts.save_folder_state(connection, folder)
 
     def _changes(self, folder: FolderState, criteria: str) -> dict[Copy, Tags]:
-        changed = {}
+        changed: dict[Copy, Tags] = {}
         for window in self._mailbox.windows(1, self._mailbox.selected.uidnext, criteria):
             for uids in in_batches(window):
                 with self._database.read() as connection:
@@ -79,7 +79,7 @@ class KeywordReader:
 
 
 def note_filed(connection: Connection, arrived: Collection[Copy], label: str) -> None:
-    """Mail new in a label's folder was put there by its owner if it was elsewhere before, not if delivered."""
+    """Mail new in a label's folder was put there by its owner, if it was in another one before."""
     for copy in arrived:
         others = copies.copies_of(connection, copy.owner, [copy.message])[copy.message]
         if any(other.folder != copy.folder for other in others):
@@ -113,9 +113,11 @@ def _losses(changed: Mapping[Copy, Tags]) -> list[Tags]:
     return [copy.tags - tags for copy, tags in changed.items() if copy.tags is not None and tags < copy.tags]
 
 
-def _record(connection: Connection, folder: FolderState, changed: Mapping[Copy, Tags]) -> None:
+def _record(
+    connection: Connection, folder: FolderState, changed: Mapping[Copy, Tags], is_rebuilt: bool
+) -> None:
     losses = _losses(changed)
-    if is_bulk := _is_bulk(connection, folder, losses):
+    if is_bulk := bool(losses) and (is_rebuilt or _is_bulk(connection, folder, losses)):
         log.warning(
             "%s: %d mails in %s lost labels at once. That is not taken as a correction; they are put back.",
             *(folder.owner, len(losses), folder.folder),

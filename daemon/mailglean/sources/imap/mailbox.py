@@ -52,7 +52,7 @@ class Shown(NamedTuple):
 
 @contextmanager
 def refusals() -> Iterator[None]:
-    """Tell the server's no from a broken connection, for which imaplib raises a subclass of the same error."""
+    """Tell the server's no from a broken connection, for which imaplib raises a subclass of its error."""
     try:
         yield
     except IMAPClientAbortError:
@@ -94,7 +94,7 @@ class Mailbox:
 
     def list_folders(self) -> None:
         listed = self.client.list_folders()
-        self._names = {folder_name(name): name for _, _, name in listed}
+        self._names: dict[str, str] = {folder_name(name): name for _, _, name in listed}
         self._separator = next((separator.decode() for _, separator, _ in listed if separator), "/")
 
     def resolve(self, name: str) -> str:
@@ -145,7 +145,7 @@ class Mailbox:
     def windows(
         self, low: int, high: int, criteria: str = "", descending: bool = False
     ) -> Iterator[list[int]]:
-        """The UIDs from `low` to below `high` that meet the criteria, in order, a bounded number at a time."""
+        """The UIDs from `low` to below `high` that meet the criteria, in order, a window at a time."""
         span = max(_WINDOW_MAILS, self.selected.uidnext * _WINDOW_MAILS // max(self.selected.exists, 1))
         starts = range(low, high, span)
         for start in reversed(starts) if descending else starts:

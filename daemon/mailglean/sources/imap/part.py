@@ -30,7 +30,7 @@ class ImapAccounts:
         self._start(once=False)
         self._polls = [
             self._context.scheduler.add_job(
-                runner.wake, "interval", seconds=runner.account.poll_seconds, misfire_grace_time=None
+                runner.poll, "interval", seconds=runner.account.poll_seconds, misfire_grace_time=None
             )
             for runner in self._runners
         ]

@@ -30,6 +30,7 @@ _SAME_SECRET_SECONDS = 6 * 3600  # providers do refuse a right password now and 
 _PASSWORD_COMMAND_SECONDS = 900  # it may ask the user something
 _STUCK_SECONDS = 1800
 _IDLE_FOLDERS = 4  # each takes a connection: Dovecot allows 10 for all of a user's programs
+_POLLS_WITH_IDLE = 3
 _TRIES_ONCE = 5
 
 log = logging.getLogger(__name__)
@@ -51,11 +52,19 @@ class Runner:
         self._secret: Secret | None = None
         self._busy_since: float | None = None
         self._next_retry = 0.0
+        self._polls = 0
+        self._is_all_idling = False
 
     def wake(self, has_new_mail: bool = False) -> None:
         if has_new_mail:
             self._has_new_mail.set()
         self._woken.set()
+
+    def poll(self) -> None:
+        """With IDLE on every folder, polling is only there to notice a silent connection."""
+        self._polls += 1
+        if not self._is_all_idling or self._polls % _POLLS_WITH_IDLE == 0:
+            self.wake()
 
     def stop(self) -> None:
         """Ask the thread to finish the mail in flight and end."""
@@ -148,6 +157,7 @@ class Runner:
                 return
 
     def _watch(self, mailbox: Mailbox, watching: set[str], cleanup: ExitStack) -> None:
+        self._is_all_idling = False
         if not mailbox.client.has_capability("IDLE"):
             return
         # A password command is not run again for each folder; a token may have expired meanwhile.
@@ -159,6 +169,7 @@ class Runner:
                 # The backfill's own moves into a mapped folder must not keep interrupting it.
                 changed = (lambda _: self.wake()) if name in mailbox.label_of_folder else self.wake
                 cleanup.callback(Watcher(log_in, name, changed).stop)
+        self._is_all_idling = watching.issuperset(filter(mailbox.has_folder, mailbox.watched))
 
     def _wait_for_another_secret(self) -> None:
         pause = _PASSWORD_COMMAND_SECONDS if self.account.password_command else self.account.poll_seconds

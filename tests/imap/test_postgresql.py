@@ -1,0 +1,58 @@
+"""Several daemons share a PostgreSQL store."""
+
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, select
+
+from mailglean.config import load_config
+from mailglean.store import Database, copies, journal
+from mailglean.store.holding import Hold
+from mailglean.store.schema import imap_copies
+from mailglean.store.scratch import scratch_copy
+from mailglean.writeback.undo_request import undo_span
+from mailglean_models.errors import UserError
+from stores import postgres  # noqa: F401
+from support import wait_for
+
+
+@pytest.fixture
+def database(mailglean, postgres):  # noqa: F811
+    with closing(Database(postgres.new_database())) as opened:
+        yield opened
+
+
+def test_reading_writing_correcting_and_undoing(home):
+    home.configure(label_folders={"bill": "Bills"})
+    home.add(6)
+    home.sync()
+    home.label("taxes")
+    with home.client("Bills") as client:
+        client.remove_flags(range(1, 7), ["glean-bill"])
+    home.sync()
+    assert home.flags("Bills")[1] == {"glean-bill", "glean-taxes"}
+    assert home.corrections() == [("taxes", True, "command")]
+    with scratch_copy(home.database) as scratch, scratch.read() as connection:
+        assert connection.scalar(select(func.count()).select_from(imap_copies)) == 6
+        assert copies.waiting_messages(connection, "home", 1) == []
+    undo_span(load_config(), home.database, journal.Span(["home"]))
+    home.sync()
+    assert (list(home.flags().values()), home.flags("Bills")) == ([set()] * 6, {})
+
+
+def test_a_hold_ends_with_its_connection(database):
+    first, second, other = Hold(database, "home"), Hold(database, "home"), Hold(database, "work")
+    assert (first.take(), first.take(), second.take(), other.take()) == (True, True, False, True)
+    first.release()
+    wait_for(second.take)
+    other.release()
+    with database.read() as connection:
+        connection.exec_driver_sql(
+            "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'"
+        )
+    wait_for(first.take)
+    with pytest.raises(UserError):
+        second.take()
+    assert not second.take()
+    first.release()
+    second.release()
