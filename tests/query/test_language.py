@@ -190,6 +190,7 @@ def combinations(terms):
 def test_operators_are_set_operations_whatever_the_plan(store, monkeypatch, sortable):
     monkeypatch.setattr(planning, "SORTABLE", sortable)
     monkeypatch.setattr(planning, "_FEW", sortable - 1)
+    monkeypatch.setattr(planning, "_RECENT", 2)
     fill(store)
     owned = {Owned(found.id, found.owner): found.result.subject for found in store.find("")}
 
@@ -198,6 +199,7 @@ def test_operators_are_set_operations_whatever_the_plan(store, monkeypatch, sort
     def check(case):
         text, expected = case
         assert store.subjects(text) == [name for name in EXPECTED[""].split() if name in expected]
+        assert store.subjects(text, limit=1, offset=1) == store.subjects(text)[1:2]
         with store.database.read() as connection:
             assert {owned[mail] for mail in query.matching(connection, text, owned)} == expected
 

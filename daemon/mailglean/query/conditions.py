@@ -28,6 +28,7 @@ def depends_on_owner(expression: Expression) -> bool:
 class Conditions:
     dialect: str
     few_mails: bool = False  # then ask the search index about each, rather than for all that it has
+    lowest_key: int | None = None  # if no mail below this sort key matters
 
     def of(self, expression: Expression) -> Condition:
         if is_searchable(expression):
@@ -47,7 +48,10 @@ class Conditions:
         has_prefix = any(isinstance(leaf, Words) and leaf.is_prefix for leaf in leaves(expression))
         if self.dialect != "sqlite" or (self.few_mails and not has_prefix):
             return found.where(search.c.rowid == messages.c.sort_key).correlate(messages).exists()
-        return messages.c.sort_key.in_(found.correlate(None))
+        if self.lowest_key is not None:
+            found = found.where(search.c.rowid >= self.lowest_key)
+        # "+ 0" keeps SQLite from fetching each mail that the index lists.
+        return (messages.c.sort_key + 0).in_(found.correlate(None))
 
 
 def rows_wanted(term: Term) -> tuple[Table, Condition] | None:

@@ -6,17 +6,35 @@ from sqlalchemy import ColumnElement, Connection, Select, exists, func, select, 
 
 from mailglean.query.conditions import Condition, Conditions, copy, depends_on_owner, rows_wanted, sent_within
 from mailglean.query.fulltext import is_searchable, search_condition
-from mailglean.query.tree import And, Expression, Not, Or, Term, conjuncts
+from mailglean.query.tree import And, Expression, Not, Or, Term, Words, conjuncts, leaves
 from mailglean.store.schema import messages
 from mailglean.store.search_index import search
 
 # Up to this many mails are fetched and sorted. With more, a walk from the newest mail soon fills a page.
 SORTABLE = 5000
 _FEW = 500
+_RECENT = 20_000
 
 
-def newest_first(connection: Connection, expression: Expression) -> Select[Any]:
-    """The ids of the mails that match for at least one owner."""
+def newest_first(connection: Connection, expression: Expression, wanted: int | None = None) -> Select[Any]:
+    """The ids of the mails that match for at least one owner: all of them, or at least the first `wanted`."""
+    # Words under an OR or a NOT make FTS5 list every mail that has them. Recent mail may be enough.
+    nested = (leaf for part in conjuncts(expression) if not is_searchable(part) for leaf in leaves(part))
+    if wanted and connection.dialect.name == "sqlite" and any(isinstance(leaf, Words) for leaf in nested):
+        keys = select(messages.c.sort_key).order_by(messages.c.sort_key.desc())
+        if (lowest_key := connection.scalar(keys.offset(_RECENT).limit(1))) is not None:
+            recent = _plan(connection, expression, lowest_key)
+            if count_rows(connection, recent, wanted) == wanted:
+                return recent
+    return _plan(connection, expression, None)
+
+
+def count_rows(connection: Connection, query: Select[Any], at_most: int | None) -> int:
+    rows = query.order_by(None).limit(at_most).subquery()
+    return connection.execute(select(func.count()).select_from(rows)).scalar_one()
+
+
+def _plan(connection: Connection, expression: Expression, lowest_key: int | None) -> Select[Any]:
     dialect, parts = connection.dialect.name, conjuncts(expression)
     query, order, few = select(messages.c.id), messages.c.sort_key.expression, False
     if dialect == "sqlite":  # PostgreSQL keeps statistics, and chooses for itself
@@ -34,7 +52,9 @@ def newest_first(connection: Connection, expression: Expression) -> Select[Any]:
             parts = [part for part in parts if part not in words.children]
         elif rarest is not None:
             query = query.where(messages.c.id.in_(rarest))
-    conditions = Conditions(dialect, few)
+    if lowest_key is not None:
+        query = query.where(order >= lowest_key)
+    conditions = Conditions(dialect, few, lowest_key)
     of_mail = (conditions.of(part) for part in parts if not depends_on_owner(part))
     owned = exists().where(copy.c.message == messages.c.id, owner_condition(conditions, expression))
     return query.where(*of_mail, owned.correlate(messages)).order_by(order.desc())
@@ -49,7 +69,7 @@ def _rarest(connection: Connection, parts: list[Expression]) -> tuple[int, Selec
     size, rarest = SORTABLE + 1, None
     for part in parts:
         if (ids := _candidates(part)) is not None:
-            found = connection.scalar(select(func.count()).select_from(ids.limit(size).subquery())) or 0
+            found = count_rows(connection, ids, size)
             if found < size:
                 size, rarest = found, ids
     return size, rarest

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, select
 
 from mailglean.query.conditions import Conditions, copy
 from mailglean.query.parser import parse, quote
-from mailglean.query.planning import newest_first, owner_condition
+from mailglean.query.planning import count_rows, newest_first, owner_condition
 from mailglean.query.tree import Expression
 from mailglean.store.labelling import Owned, labels_of
 from mailglean.store.loading import load_results
@@ -41,7 +41,7 @@ def find(
 ) -> Iterator[Found]:
     """The matching mails, newest first, loaded as they are asked for."""
     expression = _parsed(expression)
-    query = newest_first(connection, expression).limit(limit).offset(offset or None)
+    query = newest_first(connection, expression, limit and limit + offset).limit(limit).offset(offset or None)
     owners = owner_condition(Conditions(connection.dialect.name, few_mails=True), expression)
     with connection.execute(query.execution_options(yield_per=BATCH)) as rows:
         for ids in rows.scalars().partitions():
@@ -50,8 +50,7 @@ def find(
 
 def count(connection: Connection, expression: Expression | str, at_most: int | None = None) -> int:
     """How many mails match. Counting stops at `at_most`, which keeps it quick."""
-    ids = newest_first(connection, _parsed(expression)).order_by(None).limit(at_most)
-    return connection.scalar(select(func.count()).select_from(ids.subquery())) or 0
+    return count_rows(connection, newest_first(connection, _parsed(expression), at_most), at_most)
 
 
 def matching(
