@@ -48,10 +48,9 @@ def copies_of(connection: Connection, owner: str, messages: Collection[int]) -> 
 
 
 def waiting_messages(connection: Connection, owner: str, limit: int) -> list[int]:
-    """Mails with a copy that may need a write, the last to arrive first."""
-    place = select(locations).where(locations.c.id == imap_copies.c.location)
-    query = select(place.with_only_columns(locations.c.message).scalar_subquery()).select_from(imap_copies)
-    query = query.where(imap_copies.c.changes > 0, place.where(locations.c.owner == owner).exists())
+    """Mails with a copy that may need a write: changed ones first, then the last to arrive."""
+    query = select(locations.c.message).join_from(imap_copies, locations)
+    query = query.where(_of(owner), imap_copies.c.changes > 0)
     query = query.order_by(imap_copies.c.changes.desc(), imap_copies.c.location.desc())
     return list(connection.scalars(query.limit(limit)))
 
@@ -74,7 +73,10 @@ def count_tagged(connection: Connection, folder: FolderState, label: str | None 
 
 def track(connection: Connection, copies: Collection[Copy]) -> None:
     """Note that these copies are on the server with their `tags`, and queue them for writing."""
-    rows = [{"location": c.location, "tags": _joined(c.tags), "labels": "", "changes": 1} for c in copies]
+    rows = [
+        {"location": c.location, "owner": c.owner, "tags": _joined(c.tags), "labels": "", "changes": 1}
+        for c in copies
+    ]
     insert_new(connection, imap_copies, rows)
     if back := [copy for copy in copies if copy.is_gone]:
         connection.execute(update(locations).where(locations.c.id.in_(_ids(back))).values(gone_at=None))
@@ -183,9 +185,7 @@ def _named(folder: FolderState) -> ColumnElement[bool]:
 
 
 def _of(owner: str) -> ColumnElement[bool]:
-    return (
-        select(locations).where(locations.c.id == imap_copies.c.location, locations.c.owner == owner).exists()
-    )
+    return imap_copies.c.owner == owner
 
 
 def _ids(copies: Iterable[Copy]) -> list[int]:
