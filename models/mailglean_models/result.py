@@ -91,4 +91,7 @@ class Analysis:
         found: dict[str, Any] = {key: getattr(self, key) for step in steps for key in _KEYS_OF_STEP[step]}
         if "lines" in found:
             found["lines"] = [{"text": text, "zone": zone, "part": part} for text, zone, part in self.lines]
+        if (is_food := "food" in steps) != ("category" in steps):  # the two share their keys
+            found["labels"] = [label for label in self.labels if (label == "food") == is_food]
+            found["scores"] = {name: p for name, p in self.scores.items() if (name == "food") == is_food}
         return record | found | {"notice": self.notice, "error": self.error}

@@ -6,6 +6,7 @@ from functools import cache
 import torch
 
 from mailglean_models.fields.extractor import FIELDS_OF, FieldExtractor
+from mailglean_models.food import FoodDetector
 from mailglean_models.language import detect_language
 from mailglean_models.mail import Mail
 from mailglean_models.result import Analysis, ZonedLine
@@ -18,8 +19,10 @@ from mailglean_models.zoning import Zoner
 def run_steps(mails: Sequence[Mail], settings: Settings, steps: Sequence[str]) -> list[Analysis]:
     results = [Analysis.of(mail) for mail in mails]
     _zone(mails, results, settings)  # every later step reads the author's own text
-    if {"category", "fields", "subject"}.intersection(steps):
+    if {"category", "food", "fields", "subject"}.intersection(steps):
         classifier_for(settings).classify(mails, results)
+    if {"food", "fields", "subject"}.intersection(steps):
+        _food_detector().detect(results)
     if {"fields", "subject"}.intersection(steps):
         _extract_fields(mails, results)
     if "subject" in steps:
@@ -50,6 +53,11 @@ def _extract_fields(mails: Sequence[Mail], results: list[Analysis]) -> None:
 @cache
 def classifier_for(settings: Settings) -> Classifier:
     return Classifier.load(settings.device, settings.model_dir)
+
+
+@cache
+def _food_detector() -> FoodDetector:
+    return FoodDetector.load()
 
 
 @cache

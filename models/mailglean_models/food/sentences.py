@@ -1,0 +1,36 @@
+"""Cutting text into sentences. Unlike prose, a line of an agenda or a list counts as one."""
+
+import re
+from collections.abc import Iterator
+
+_SHORTEST_WRAPPED = 50
+_ITEM = re.compile(r"[-*•·–#|>・■●◆【]|\d{1,2}(?:[:.h]\d\d| ?[ap]m|[.)] )|[^\W\d][\w ]{1,18}[:：]")
+_END = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMSN][rst]\.)(?<!\bca\.)(?<!\b\d\.)(?<!\b\d\d\.)"
+    r" (?=[^a-zà-ÿа-я])|(?<=[。！？])"
+)
+
+
+def split_sentences(text: str) -> list[str]:
+    return [part for block in _unwrapped(text) for part in _END.split(block) if part]
+
+
+def _unwrapped(text: str) -> Iterator[str]:
+    block: list[str] = []
+    for spaced in text.splitlines():
+        line = " ".join(spaced.split())
+        if block and not _continues(block[-1], line):
+            yield " ".join(block)
+            block = []
+        if line:
+            block.append(line)
+    if block:
+        yield " ".join(block)
+
+
+def _continues(previous: str, line: str) -> bool:
+    if not line:
+        return False
+    if line[0].islower():
+        return True
+    return len(previous) >= _SHORTEST_WRAPPED and not _ITEM.match(line)

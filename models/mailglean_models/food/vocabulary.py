@@ -1,0 +1,103 @@
+"""Words as concepts that all languages share, so that what is learned in one holds in the others.
+
+`concepts/LANGUAGE.txt` has lines of `concept: word two_words stem- -ending`. The longest match wins, which
+is how "food for thought" stops being food.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ahocorasick import Automaton
+
+_FOLDER = Path(__file__).parent / "concepts"
+LANGUAGES = tuple(sorted(path.stem for path in _FOLDER.glob("*.txt")))
+# What a short text in one of those is mistaken for.
+_MISTAKEN = {"gl": "pt", "ca": "es", "af": "nl", "co": "it"} | dict.fromkeys(("bg", "sr", "mk", "uk"), "ru")
+EDIBLE = frozenset(
+    ("dish", "meal", "food", "snack", "maybe_food", "eat", "charity_food", "shared_food", "lunch_talk")
+)
+
+_UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
+_CURRENCY = r"(?:[$€£¥₽₹円元]|(?:eur|euros?|usd|chf|dollars?|bucks|zł|pln|reais|руб\w{0,3})\b)"
+_TOKEN = re.compile(
+    rf"(?P<link>https?://\S+|www\.\S+)"
+    rf"|(?P<money>(?:r?\$|[€£¥₹]) ?\d[\d.,]{{0,9}}|\d[\d.,]{{0,9}} ?{_CURRENCY})"
+    r"|(?P<time>\d\d?(?:[:.h]\d\d(?: ?[ap]\.?m\b\.?)?| ?(?:[ap]\.?m\b\.?|uhr\b|uur\b|h\b|時|点)))"
+    rf"|(?P<number>\d+)|[^\W\d_{_UNSPACED}]+|[^\s_*]"
+)
+
+
+class Token(NamedTuple):
+    text: str
+    concept: str  # empty for a word that is in no list
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("ё", "е")
+
+
+def _tokens(text: str) -> list[Token]:
+    return [
+        Token(match.lastgroup, match.lastgroup) if match.lastgroup else Token(match[0], "")
+        for match in _TOKEN.finditer(_folded(text))
+    ]
+
+
+class Vocabulary:
+    def __init__(self, language: str) -> None:
+        self._concepts, self._edibles = Automaton(), Automaton()
+        # English is mixed into mail of every language; where the two spell a word alike, it gives way.
+        for concept, form in (*_entries("en"), *_entries(language)):
+            core = form.strip("-").replace("_", " ")
+            words = [token.text for token in _tokens(core)]
+            starts, ends = not form.startswith("-"), not form.endswith("-")
+            key = " " * starts + " ".join(words) + " " * ends
+            self._concepts.add_word(key, (concept, len(key) - starts, len(words)))
+            if concept in EDIBLE:
+                is_spaced = core[0].isalpha() and core[0] < "\u3040"
+                self._edibles.add_word(core, (len(core), starts and is_spaced, ends and is_spaced))
+        self._concepts.make_automaton()
+        self._edibles.make_automaton()
+
+    def names_food(self, text: str) -> bool:
+        """A quick look, which is all that most mail gets."""
+        folded = f" {_folded(text)} ".replace("\n", " ")
+        return any(
+            not (starts and "a" <= folded[end - length] <= "z")
+            and not (ends and "a" <= folded[end + 1] <= "z")
+            for end, (length, starts, ends) in self._edibles.iter(folded)
+        )
+
+    def read(self, sentence: str) -> list[Token]:
+        """The sentence's words and marks, with each listed phrase as one token."""
+        tokens = _tokens(sentence)
+        line = f" {' '.join(token.text for token in tokens)} "
+        token_at = [index for index, token in enumerate(tokens) for _ in range(len(token.text) + 1)]
+        longest: dict[int, tuple[int, int, str]] = {}
+        for end, (concept, length, count) in self._concepts.iter(line):
+            start = token_at[end - length]
+            longest[start] = max(longest.get(start, (0, 0, "")), (count, length, concept))
+        found, index = [], 0
+        while index < len(tokens):
+            count, _, concept = longest.get(index, (1, 0, tokens[index].concept))
+            found.append(Token(" ".join(token.text for token in tokens[index : index + count]), concept))
+            index += count
+        return found
+
+
+def vocabulary_for(language: str | None) -> Vocabulary:
+    known = _MISTAKEN.get(language or "", language)
+    return _vocabulary(known if known in LANGUAGES else "en")
+
+
+_vocabulary = cache(Vocabulary)
+
+
+def _entries(language: str) -> Iterator[tuple[str, str]]:
+    for line in _folded((_FOLDER / f"{language}.txt").read_text("utf-8")).splitlines():
+        concept, _, forms = line.partition(":")
+        yield from ((concept, form) for form in forms.split())
