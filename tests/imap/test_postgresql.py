@@ -12,12 +12,11 @@ from mailglean.store.schema import imap_copies
 from mailglean.store.scratch import scratch_copy
 from mailglean.writeback.undo_request import undo_span
 from mailglean_models.errors import UserError
-from stores import postgres  # noqa: F401
 from support import wait_for
 
 
 @pytest.fixture
-def database(mailglean, postgres):  # noqa: F811
+def database(mailglean, postgres):
     with closing(Database(postgres.new_database())) as opened:
         yield opened
 

@@ -139,6 +139,18 @@ def test_a_mail_on_which_the_server_hangs_up_stops_nothing_and_is_fetched_later(
     assert home.flags()[2] == BILL
 
 
+def test_a_mail_whose_file_the_server_cannot_read_stops_nothing(home):
+    home.add(2)
+    unreadable = home.server.maildir(home.user) / "cur" / "1.unreadable:2,"
+    unreadable.write_bytes(make_mail())
+    unreadable.chmod(0)
+    home.sync()
+    assert home.flags() == {1: BILL, 2: BILL, 3: set()}
+    unreadable.chmod(0o644)
+    home.sync()
+    assert home.flags()[3] == BILL
+
+
 def test_a_mail_that_cannot_be_analysed_is_recorded_and_stops_nothing(home):
     nested = b"".join(b"Content-Type: multipart/mixed; boundary=b%d.\n\n--b%d.\n" % (n, n) for n in range(80))
     home.append(nested, make_mail())

@@ -99,6 +99,30 @@ def test_a_rebuilt_index_is_no_correction(home):
     assert (home.flags()[2], home.corrections()) == (BILL, [])
 
 
+def test_news_of_another_mail_is_not_taken_for_a_correction(home):
+    home.add(2)
+    with home.client() as client:
+        client.delete_messages([1])
+        client.expunge()
+    home.add(flags=["glean-paid"])
+    home.sync()
+    news = b"* 2 FETCH (FLAGS (glean-bill glean-paid))\r\n"  # of the second mail, whose UID is 3
+    home.proxy.to_client = lambda line: news + line if b"OK Fetch" in line else line
+    home.sync()
+    assert home.corrections() == []
+
+
+def test_our_write_showing_on_a_second_copy_is_no_correction(home):
+    home.configure(folders=["INBOX", "All"])
+    home.append(*home.add(), folder="All")
+    home.sync()
+    home.label("taxes")
+    with home.client("All") as client:
+        client.add_flags([1], ["glean-taxes"])
+    home.sync()
+    assert home.corrections() == [("taxes", True, "command")]
+
+
 def test_gmail_gets_labels_and_gives_corrections(home):
     imitate_gmail(home.proxy)
     home.add(2)

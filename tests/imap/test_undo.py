@@ -62,6 +62,10 @@ def test_a_tag_that_the_user_set_again_stays_and_a_new_correction_is_written(hom
     home.label("bill", uid=2)
     home.sync()
     assert home.flags() == {1: BILL, 2: BILL}
+    with home.client() as client:
+        client.remove_flags([1], BILL)
+    home.sync()
+    assert home.flags() == {1: set(), 2: BILL}
 
 
 def test_a_rules_flag_and_move_out_of_sight_are_undone(home):

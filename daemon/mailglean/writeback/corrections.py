@@ -12,7 +12,9 @@ from mailglean.sources.imap.mailbox import Mailbox, in_batches
 from mailglean.store import Database, accounts, copies
 from mailglean.store.accounts import FolderState
 from mailglean.store.copies import Copy, Tags
+from mailglean.store.journal import Write
 from mailglean.store.labelling import correct
+from mailglean.writeback.plan import Wishes, load_wishes
 
 # Losses at one look that are a migration or a rebuilt index, not somebody's opinion of each mail.
 _ALWAYS_BULK, _BULK_IF_MOST, _BULK_IF_WHOLE_LABEL = 50, 5, 10
@@ -57,7 +59,7 @@ class KeywordReader:
             changed = self._changes(folder, criteria)
         if changed or modseq != folder.modseq:
             with self._database.write() as connection:
-                _record(connection, folder, changed, is_rebuilt=0 < modseq < folder.modseq)
+                _record(connection, self._mailbox, folder, changed, is_rebuilt=0 < modseq < folder.modseq)
                 folder.modseq = modseq
                 accounts.save_folder_state(connection, folder)
 
@@ -114,7 +116,11 @@ def _losses(changed: Mapping[Copy, Tags]) -> list[Tags]:
 
 
 def _record(
-    connection: Connection, folder: FolderState, changed: Mapping[Copy, Tags], is_rebuilt: bool
+    connection: Connection,
+    mailbox: Mailbox,
+    folder: FolderState,
+    changed: Mapping[Copy, Tags],
+    is_rebuilt: bool,
 ) -> None:
     losses = _losses(changed)
     if is_bulk := bool(losses) and (is_rebuilt or _is_bulk(connection, folder, losses)):
@@ -122,12 +128,22 @@ def _record(
             "%s: %d mails in %s lost labels at once. That is not taken as a correction; they are put back.",
             *(folder.owner, len(losses), folder.folder),
         )
-    for copy, tags in changed.items():
-        if copy.tags is not None and not (is_bulk and tags < copy.tags):
-            for label in tags ^ copy.tags:
-                correct(connection, copy.owned, label, label in tags, "keyword")
+    for some in in_batches(list(changed)):
+        wishes = load_wishes(connection, mailbox, {copy.message for copy in some})
+        for copy in some:
+            tags = changed[copy]
+            if copy.tags is not None and not (is_bulk and tags < copy.tags):
+                for label in tags ^ copy.tags:
+                    if not _is_our_doing(copy, wishes[copy.message], label, label in tags):
+                        correct(connection, copy.owned, label, label in tags, "keyword")
     copies.save_tags(connection, changed)
     copies.queue(connection, (copy.owned for copy in changed))
+
+
+def _is_our_doing(copy: Copy, wishes: Wishes, label: str, present: bool) -> bool:
+    """In Gmail, a write to a mail in one folder shows in all that hold it, perhaps before we get to them."""
+    is_due = (label in wishes.labels) == present != (label in copy.labels)
+    return is_due or Write("untag" if present else "tag", label) in wishes.undone
 
 
 def _is_bulk(connection: Connection, folder: FolderState, losses: list[Tags]) -> bool:

@@ -45,13 +45,13 @@ def _copies_of(database: Database, entries: list[Entry]) -> dict[int, list[Copy]
 def _reverse_marks(mailbox: Mailbox, database: Database, entries: list[Entry]) -> set[int]:
     mails = _copies_of(database, entries)
     query = select(corrections).where(corrections.c.message.in_(mails), corrections.c.via == "keyword")
-    with database.read() as connection:
+    with database.write() as connection:
         rows = connection.execute(query.filter_by(owner=entries[0].owner, label=entries[0].target))
-        set_by_owner = {row.message: row.made_at for row in rows}
+        set_at = {row.message: row.made_at for row in rows}
+        owners_now = [entry for entry in entries if set_at.get(entry.message, entry.made_at) > entry.made_at]
+        journal.set_state(connection, owners_now, "left", undone_at=None)
     targets = {
-        entry.id: _written_to(entry, mails[entry.message])
-        for entry in entries
-        if set_by_owner.get(entry.message, entry.made_at) <= entry.made_at
+        entry.id: _written_to(entry, mails[entry.message]) for entry in entries if entry not in owners_now
     }
     write = Write(_OPPOSITES[entries[0].action], entries[0].target)
     reached: set[Copy] = set()

@@ -69,7 +69,7 @@ class Intake:
             copies.retire_renumbered(connection, folder)
 
     def take_unfetched(self, folder: FolderState) -> None:
-        for is_old in (False, True):
+        for is_old in (False, True):  # apart, since rules treat them differently
             uids = [uid for uid in folder.unfetched if (uid < folder.first_new_uid) == is_old]
             self._take(folder, uids, "unfetched")
 
@@ -102,7 +102,7 @@ class Intake:
             with self._database.read() as connection:
                 stored = {copy.uid for copy in copies.copies_at(connection, folder, chunk)}
             self._mailbox.enter(folder.folder, folder.uidvalidity)
-            shown = self._mailbox.shown([uid for uid in chunk if uid not in stored], with_size=True)
+            shown = self._downloader.survey(self._mailbox, [uid for uid in chunk if uid not in stored])
             for group in by_size(chunk, shown, allowance):
                 self._mailbox.enter(folder.folder, folder.uidvalidity)
                 wanted = {uid: shown[uid] for uid in group if uid in shown}

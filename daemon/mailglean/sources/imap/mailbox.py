@@ -12,6 +12,7 @@ from imapclient.exceptions import (
     IMAPClientReadOnlyError,
     ProtocolError,
 )
+from imapclient.response_parser import parse_fetch_response
 
 from mailglean.config.account import Account, folder_name
 from mailglean.store.copies import Tags
@@ -47,7 +48,7 @@ class Shown(NamedTuple):
     tags: Tags
     is_flagged: bool
     is_deleted: bool
-    size: int
+    size: int | None
 
 
 @contextmanager
@@ -158,15 +159,15 @@ class Mailbox:
         """What the server shows of those mails that are still there."""
         items = ["FLAGS"] + ["X-GM-LABELS"] * self.uses_gmail_labels + ["RFC822.SIZE"] * with_size
         return {
-            uid: Shown(
+            data[b"UID"]: Shown(
                 self._tags(data),
                 FLAGGED in data[b"FLAGS"],
                 DELETED in data[b"FLAGS"],
-                data.get(b"RFC822.SIZE") or 0,
+                data.get(b"RFC822.SIZE"),
             )
             for batch in in_batches(uids)
-            for uid, data in self.client.fetch(batch, items).items()
-            if b"FLAGS" in data
+            for data in self._fetch(batch, items)
+            if b"FLAGS" in data and (b"RFC822.SIZE" in data or not with_size)
         }
 
     def set_tag(self, uids: Collection[int], label: str, present: bool) -> None:
@@ -201,6 +202,17 @@ class Mailbox:
                 self.client.uid_expunge(uids)
             elif set(self.client.search("DELETED")) <= set(uids):
                 self.client.expunge()
+
+    def _fetch(self, uids: Sequence[int], items: list[str]) -> list[dict[bytes, Any]]:
+        """IMAPClient's `fetch` would take news of the 5th mail, which may come at any time, for UID 5's."""
+        imap = self.client._imap
+        imap.untagged_responses.pop("FETCH", None)
+        status, lines = imap.uid("FETCH", ",".join(map(str, uids)), f"({' '.join(items)})")
+        if status != "OK":
+            raise IMAPClientError(f"fetch failed: {lines[0].decode('latin-1')}")
+        wanted = set(uids)
+        answers = parse_fetch_response(lines, uid_is_key=False).values()
+        return [data for data in answers if data.get(b"UID") in wanted]
 
     def _tags(self, data: dict[bytes, Any]) -> Tags:
         names = data.get(b"X-GM-LABELS" if self.uses_gmail_labels else b"FLAGS") or ()

@@ -31,7 +31,7 @@ _PASSWORD_COMMAND_SECONDS = 900  # it may ask the user something
 _STUCK_SECONDS = 1800
 _IDLE_FOLDERS = 4  # each takes a connection: Dovecot allows 10 for all of a user's programs
 _POLLS_WITH_IDLE = 3
-_TRIES_ONCE = 5
+_TRIES_ONCE = 10  # it takes three to set aside a mail on which the server hangs up
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +96,16 @@ class Runner:
             if self._stopping.is_set():
                 return False
             self._fail(error)
-            if self._once and (isinstance(error, UserError) or self._backoff.failures >= _TRIES_ONCE):
-                return False
+            if self._once:
+                self._stopping.wait(min(self._backoff.next(), 1))
+                tries = (
+                    1
+                    if isinstance(error, UserError)
+                    else 2
+                    if isinstance(error, TimeoutError)
+                    else _TRIES_ONCE
+                )
+                return self._backoff.failures < tries
             if isinstance(error, LoginRefused):
                 self._wait_for_another_secret()
             else:

@@ -167,4 +167,5 @@ class Session:
         try:
             yield
         except Refused as error:
+            self.mailbox.list_folders()
             self.faults[name] = f'Cannot read the folder "{name}": {error}. Check its name in folders.'
