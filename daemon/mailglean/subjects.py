@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, func, select, update
@@ -23,7 +21,7 @@ from mailglean_models.subject.suggester import WITHOUT_MODEL, Suggestion, sugges
 if TYPE_CHECKING:
     from mailglean.service import Context
 
-_BATCH = 32
+_BATCH = 64
 _LOOK_SECONDS = 60  # for mail that another process stored, and for a model that was fetched meanwhile
 _NICENESS = 10
 
@@ -87,7 +85,7 @@ class SubjectFiller:
     """The daemon's part. Its worker is its own, with no torch and a low priority, so labels never wait."""
 
     def __init__(self, context: "Context") -> None:
-        self._workers = Workers(context.config.settings, 1)  # its process starts with the first subject
+        self._workers = Workers(context.config.settings, 1, _NICENESS)  # starts with the first subject
         self._backlog = Backlog(context.pipeline.database, self._workers)
         self._context = context
         self._wake = asyncio.Event()
@@ -136,14 +134,4 @@ class SubjectFiller:
         if self._context.dry_run:
             return 0
         has_model = version_of(self._workers.settings) != WITHOUT_MODEL
-        done = self._backlog.fill_batch(None) or (has_model and self._backlog.fill_batch(WITHOUT_MODEL))
-        if done:
-            self._workers.call(_give_way)
-        return done
-
-
-def _give_way() -> None:
-    # On Linux each thread has a priority of its own, and the model runs in one that Python did not start.
-    for thread in ["0", *(path.name for path in Path("/proc/self/task").glob("*"))]:
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, int(thread), _NICENESS)
+        return self._backlog.fill_batch(None) or (self._backlog.fill_batch(WITHOUT_MODEL) if has_model else 0)

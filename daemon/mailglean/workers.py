@@ -20,9 +20,10 @@ log = logging.getLogger(__name__)
 class Workers:
     """`count` worker processes, or with a count of 0 a thread of this one. Safe to share between threads."""
 
-    def __init__(self, settings: Settings, count: int) -> None:
+    def __init__(self, settings: Settings, count: int, niceness: int = 0) -> None:
         self.settings = settings
         self.count = count
+        self._niceness = niceness
         self._lock = threading.Lock()
         self._executor = self._start()
 
@@ -57,11 +58,13 @@ class Workers:
         if not self.count:
             return ThreadPoolExecutor(1)
         # Forking would copy held locks and cannot use CUDA.
-        return ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _follow_parent)
+        spawn = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(self.count, spawn, _follow_parent, (self._niceness,))
 
 
-def _follow_parent() -> None:
+def _follow_parent(niceness: int) -> None:
     """Leave stopping to the parent, which finishes the mail in flight first, but never outlive it."""
+    os.nice(niceness)
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
 

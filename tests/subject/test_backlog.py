@@ -33,14 +33,14 @@ def rows(database):
 
 
 def test_the_newest_mail_comes_first(pipeline):
-    deliver(pipeline, *map(note, range(40)))
+    deliver(pipeline, *map(note, range(70)))
     backlog = Backlog(pipeline.database, pipeline.workers)
-    assert backlog.count() == 40
+    assert backlog.count() == 70
     filled = next(backlog.fill())
-    assert [bool(row.suggestion) for row in rows(pipeline.database)] == [False] * (40 - filled) + [
+    assert [bool(row.suggestion) for row in rows(pipeline.database)] == [False] * (70 - filled) + [
         True
     ] * filled
-    assert sum(backlog.fill()) == 40 - filled > 0
+    assert sum(backlog.fill()) == 70 - filled > 0
 
 
 def test_a_mail_that_breaks_the_suggester_stops_no_other(pipeline):

@@ -25,8 +25,10 @@ _FACTS = {
     "event": ("starts", "location"),
 }
 _DEPARTMENT = re.compile(
-    r"(?:[ ,|–-]+(?:billing|accounts?|receipts?|orders?|reservations?|bookings?|notifications?|alerts?|support"
-    r"|customer (?:service|care)|team|no-?reply|kundenservice|service client))+$|^(?:no|do[ -]?not)[ -]?reply$",
+    r"(?:[ ,|–-]+(?:billing|accounts?|receipts?|orders?|reservations?|bookings?"
+    r"|notifications?|alerts?|support"
+    r"|customer (?:service|care)|team|no-?reply|kundenservice|service client))+$"
+    r"|^(?:no|do[ -]?not)[ -]?reply$",
     re.IGNORECASE,
 )
 _TRADITIONAL_CHINESE = re.compile("[們單訂號帳繳謝這為費]")

@@ -12,7 +12,8 @@ _MAX_UNSPACED_LENGTH = 34
 _SENTENCES = 8
 _LEAD_IN = re.compile(
     r"(?:(?:yes|so|well|also|however|ja|oui|sí|sim), +|(?:ok|okay|and|but|fyi|btw|unfortunately)\b[,:]? +"
-    r"|(?:just )?(?:a (?:quick |friendly )?(?:reminder|note|heads.up) (?:that|to)|to let you know(?: that)?) +"
+    r"|(?:just )?(?:a (?:quick |friendly )?(?:reminder|note|heads.up) (?:that"
+    r"|to)|to let you know(?: that)?) +"
     r"|(?:i|we)(?: just| am| are|'m|'re| would|'d)* (?:wanted|want|like|writing|pleased|happy) to "
     r"(?:(?:let you know|inform you|announce|tell you|remind you)(?: that)? +)?"
     r"|(?:please )?(?:find |see )?(?:attached|enclosed)(?: please find| is| are)? +|here(?: is| are|'s) +"

@@ -6,15 +6,16 @@ from typing import NamedTuple
 from mailglean_models.errors import UserError
 from mailglean_models.subject.downloads import Copy
 
-PROMPT = "Write a subject line for this email:"
-INPUT_TOKENS = {"flan-t5-small": 118, "flan-t5-base": 246}
-OUTPUT_TOKENS = 16
-_BATCH = 16
+_BEFORE, _AFTER = "What is the subject line for this email?", "Subject Line:"
+_INPUT_TOKENS = {"flan-t5-small": 160, "flan-t5-base": 256}
+_OUTPUT_TOKENS = 10
+_BEAMS = 6
+_BATCH = 8
 
 
 class Candidate(NamedTuple):
     text: str
-    score: float  # the mean log-probability of its tokens
+    log_probability: float
 
 
 class Flan:
@@ -26,7 +27,7 @@ class Flan:
 
         if damage := copy.damage():
             raise UserError(damage)
-        self._input_tokens = INPUT_TOKENS[copy.name]
+        self._input_tokens = _INPUT_TOKENS[copy.name]
         self._tokenizer = SentencePieceProcessor(model_file=str(copy.folder / "spiece.model"))
         kind, _, index = device.partition(":")
         try:
@@ -44,23 +45,24 @@ class Flan:
                 raise UserError(f'The subject model cannot run with device = "{device}": {error}') from error
             self._translator = ctranslate2.Translator(str(copy.folder), compute_type="int8", intra_threads=1)
 
-    def propose(self, texts: Sequence[str], beams: int = 1) -> list[list[Candidate]]:
-        prompt = self._tokenizer.encode(PROMPT, out_type=str)
-        inputs = [
-            [*prompt, *self._tokenizer.encode(text, out_type=str)[: self._input_tokens], "</s>"]
-            for text in texts
-        ]
+    def propose(self, texts: Sequence[str]) -> list[list[Candidate]]:
+        before, after, *bodies = (
+            self._tokenizer.encode(text, out_type=str) for text in (_BEFORE, _AFTER, *texts)
+        )
         results = self._translator.translate_batch(
-            inputs,
-            max_batch_size=max(_BATCH // beams, 1),
-            beam_size=beams,
-            num_hypotheses=beams,
+            [[*before, *body[: self._input_tokens], *after, "</s>"] for body in bodies],
+            max_batch_size=_BATCH,
+            beam_size=_BEAMS,
+            num_hypotheses=_BEAMS,
             return_scores=True,
-            max_decoding_length=OUTPUT_TOKENS,
+            max_decoding_length=_OUTPUT_TOKENS,
             disable_unk=True,
         )
-        return [list(map(Candidate, map(self._text, r.hypotheses), r.scores)) for r in results]
+        return [list(map(_candidate, result.hypotheses, result.scores)) for result in results]
 
-    def _text(self, tokens: list[str]) -> str:
-        text = "".join(tokens).replace("▁", " ").strip()
-        return text.rpartition(" ")[0] if len(tokens) == OUTPUT_TOKENS else text  # cut off in mid-word
+
+def _candidate(tokens: list[str], mean_score: float) -> Candidate:
+    text = "".join(tokens).replace("▁", " ").strip()
+    if len(tokens) == _OUTPUT_TOKENS:
+        text = text.rpartition(" ")[0]  # it may have been cut off in mid-word
+    return Candidate(text, mean_score * (len(tokens) + 1))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 # A number with its sign, separators and unit is one token: "3:30" does not vouch for "30", nor "5%" for "$5".
 _TOKEN = re.compile(r"[$€£¥]?[^\W_]+(?:(?<=\d)[.,:/-]\d[^\W_]*)*%?")
-_JOINERS = frozenset("a an the and or of for to in on at by with from about s your our my".split())  # noqa: SIM905
+JOINERS = frozenset("a an the and or of for to in on at by with from about s your our my".split())  # noqa: SIM905
 # What a subject may say of any mail. None is a name, a number or a date, or claims an outcome.
 _GENERIC = frozenset(
     """agenda agreement announcement change changes comments conference contact contract call data details
@@ -14,7 +14,8 @@ _GENERIC = frozenset(
     schedule status summary trip up update updates visit""".split()  # noqa: SIM905
 )
 _CALENDAR = re.compile(
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?"
+    r"|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|(?:nov|dec)(?:ember)?|[ap]m"
 )
 _ENDING = re.compile(r"(?:ations?|ions?|ments?|ing|ed|es|e|s|al)$")
@@ -42,28 +43,35 @@ class Grounds:
             tokens.pop()
         while tokens and not self._knows(tokens[0][0]):
             tokens.pop(0)
-            while tokens and tokens[0][0].lower() in _JOINERS:
+            while tokens and tokens[0][0].lower() in JOINERS:
                 tokens.pop(0)
         words = [_plain(token[0]) for token in tokens]
-        said = [word for word in words if word not in _JOINERS]
+        said = [word for word in words if word not in JOINERS]
         if (
             not all(self._knows(token[0]) for token in tokens)
-            or not any(word[0].isalpha() and self._is_written(word) for word in said)
+            or not any(word[0].isalpha() and len(word) > 1 and self._is_written(word) for word in said)
             or len(set(said)) < len(said)
             or any(self._is_new_date(*pair) for pair in pairwise(w for w in words if w not in ("of", "the")))
         ):
             return None
         return candidate if len(tokens) == size else candidate[tokens[0].start() : tokens[-1].end()]
 
+    def can_join(self, first: str, second: str) -> bool:
+        """Whether two trimmed candidates say different things, and make no new date side by side."""
+        before, after = ([_plain(word) for word in _TOKEN.findall(text)] for text in (first, second))
+        stems = [{word[:4] for word in words} for words in (before, after)]
+        meet_at_number = after[0][0].isdigit() and before[-1][-1].isdigit()
+        return not (stems[0] & stems[1] or meet_at_number or self._is_new_date(before[-1], after[0]))
+
     def _is_written(self, word: str) -> bool:
         return word in self._words or (not _CALENDAR.fullmatch(word) and _ENDING.sub("", word) in self._stems)
 
     def _knows(self, token: str) -> bool:
         word = _plain(token)
-        return word in _JOINERS or word in _GENERIC or self._is_written(word)
+        return word in JOINERS or word in _GENERIC or self._is_written(word)
 
     def _can_end(self, token: str) -> bool:
-        return self._knows(token) and token.lower() not in _JOINERS - {"s"}
+        return self._knows(token) and token.lower() not in JOINERS - {"s"}
 
     def _is_new_date(self, first: str, second: str) -> bool:
         """Whether a month and a number that the mail has apart were put together."""

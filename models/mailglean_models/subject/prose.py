@@ -14,7 +14,8 @@ _HELLO = (
     r"|sehr geehrte[rs]?|guten (?:tag|morgen|abend)|bonjour|bonsoir|salut|coucou|cher|chère|chers|hola"
     r"|estimad[oa]s?|querid[oa]s?|buen[oa]s(?: días| dias| tardes| noches)?|olá|ola|oi|prezad[oa]s?|car[oaie]"
     r"|bom dia|boa (?:tarde|noite)|ciao|salve|gentil[ei]|buon(?:giorno|asera)|beste|hoi|geachte|cześć|witam"
-    r"|dzień dobry|szanown[yia]|hej|hei|ahoj|dobrý den|merhabalar|merhaba|selamlar|bună(?: ziua)?|привет|привіт"
+    r"|dzień dobry|szanown[yia]|hej|hei|ahoj|dobrý den|merhabalar|merhaba"
+    r"|selamlar|bună(?: ziua)?|привет|привіт"
     r"|здравствуйте|добрый (?:день|вечер)|уважаем(?:ый|ая|ые)|γεια|καλησπέρα|καλημέρα|שלום|היי"
 )
 _GREETING = re.compile(
@@ -26,15 +27,19 @@ _ADDRESSEE = re.compile(
 _COURTESY = re.compile(
     r"\W*(?:(?:i |we )?hope (?:you|this|all|that you|every)|how are you|sorry (?:for|to)|sent from my"
     r"|(?:view|read) (?:this|in|it|online)|having trouble|if you (?:have any|cannot|can't)|unsubscribe"
-    r"|(?:please )?let (?:me|us) know if you have|(?:ich )?hoffe,? (?:es|du|ihr|sie|dir)|j'espère que|espero que (?:est|te|se)"
+    r"|(?:please )?let (?:me|us) know if you have|(?:ich )?hoffe,? (?:es|du|ihr"
+    r"|sie|dir)|j'espère que|espero que (?:est|te|se)"
     r"|spero (?:che )?(?:tu|stia)|ik hoop dat|mam nadzieję|надеюсь)"
     r"|.{0,20}(?:お世話にな|お疲れ様|おつかれさま|よろしくお願い|ありがとうございま)|.{0,16}(?:と申します|[^\W\u3040-\u309f]です)。$(?<!.{15})",
     re.IGNORECASE,
 )
 _SIGN_OFF = re.compile(
-    r"\W*(?:(?:many )?thanks?(?: you)?(?: (?:again|in advance|a lot|so much))?|thx|cheers|(?:all the )?best|love"
-    r"|(?:best|kind|warm) (?:regards|wishes)|regards|sincerely|(?:vielen )?danke?|[\w ]{0,24}gr[uü](?:ß|ss)(?:en?)?"
-    r"|merci|(?:bien )?cordialement|(?:muchas )?gracias|(?:un )?saludos?|obrigad[oa]|abraços?|atenciosamente|grazie"
+    r"\W*(?:(?:many )?thanks?(?: you)?(?: (?:again|in advance|a lot|so much))?"
+    r"|thx|cheers|(?:all the )?best|love"
+    r"|(?:best|kind|warm) (?:regards|wishes)|regards|sincerely"
+    r"|(?:vielen )?danke?|[\w ]{0,24}gr[uü](?:ß|ss)(?:en?)?"
+    r"|merci|(?:bien )?cordialement|(?:muchas )?gracias|(?:un )?saludos?"
+    r"|obrigad[oa]|abraços?|atenciosamente|grazie"
     r"|(?:cordiali )?saluti|[\w ]{0,20}groet(?:en|jes)?|pozdrawiam|dzięki|спасибо|с уважением|谢谢)"
     r"(?:\W*$|[,.!] ?(?-i:[A-ZА-Я])\w+\W*$)",
     re.IGNORECASE,

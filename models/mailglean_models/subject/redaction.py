@@ -35,7 +35,8 @@ _IS = "is|are|was|ist|lautet|est|sera|es|será|é|è|jest|это"
 # "... is your password": here the secret comes first.
 _NAMED_AFTER = re.compile(
     rf"\b(?:{_IS}|as|als|comme|como|come|jako|как)\s+"
-    r"((?:your|the|my|our|ihr|dein|das|votre|ton|le|tu|su|la|sua|il|je|uw|het|tw|ваш)\w*\s+(?:[\w-]+\s+){0,3})$",
+    r"((?:your|the|my|our|ihr|dein|das|votre|ton|le|tu|su|la|sua|il|je|uw|het|tw"
+    r"|ваш)\w*\s+(?:[\w-]+\s+){0,3})$",
     re.IGNORECASE,
 )
 _GIVES_VALUE = re.compile(rf"[:=：\t\"“„«「‘`は是为為]|[-–—]\s|\b(?:{_IS}|be|to|now|auf)\b", re.IGNORECASE)

@@ -13,11 +13,11 @@ from mailglean_models.subject.flan import Flan
 from mailglean_models.subject.grounding import Grounds
 from mailglean_models.subject.prose import WORD, sentences_of, topic_of, visible, weight_of
 from mailglean_models.subject.redaction import GAP, redact
+from mailglean_models.subject.reranking import rerank
 
 _RULES = 1  # raise it when the same mail would get another subject
 WITHOUT_MODEL = f"extracted-{_RULES}"
 _FEWEST_WORDS = 5  # with less to read, the model makes things up
-_BEAMS = 6
 
 
 class Suggestion(NamedTuple):
@@ -76,15 +76,8 @@ def rank_subjects(mails: Sequence[Analysis], settings: Settings, count: int) -> 
     generated: dict[_Reading, list[str]] = {reading: [] for reading in readings if reading.suits_model}
     if generated and version_of(settings) != WITHOUT_MODEL:
         model = _model(Copy(settings.subject_model, settings.model_dir), settings.device)
-        # A search costs twice the greedy pass, so it is kept for mails that are still short of subjects.
-        for beams in (1, _BEAMS):
-            short = [reading for reading, found in generated.items() if len(found) < count]
-            for reading, candidates in zip(
-                short, model.propose([r.prose for r in short], beams), strict=True
-            ):
-                grounds = Grounds(reading.body)
-                grounded = (tidy(grounds.trim(candidate.text) or "") for candidate in candidates)
-                generated[reading] = _distinct([*generated[reading], *grounded])
+        for reading, candidates in zip(generated, model.propose([r.prose for r in generated]), strict=True):
+            generated[reading] = rerank(candidates, reading.prose, reading.topic, Grounds(reading.body))
     return [reading.subjects(generated.get(reading, []), count) for reading in readings]
 
 
@@ -94,8 +87,10 @@ def _model(copy: Copy, device: str) -> Flan:
 
 
 def _distinct(subjects: Iterable[str]) -> list[str]:
-    """Without the empty ones, and those that differ from an earlier one only in case or punctuation."""
-    by_words: dict[tuple[str, ...], str] = {}
+    """Without the empty ones, and those that only leave out or reorder the words of an earlier one."""
+    kept: dict[str, set[str]] = {}
     for subject in filter(None, subjects):
-        by_words.setdefault(tuple(WORD.findall(subject.casefold())), subject)
-    return list(by_words.values())
+        words = set(WORD.findall(subject.casefold()))
+        if not any(words <= earlier for earlier in kept.values()):
+            kept[subject] = words
+    return list(kept)

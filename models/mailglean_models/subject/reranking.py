@@ -1,0 +1,62 @@
+"""Choosing among the model's candidates: the one whose words the author would most likely have used.
+
+The model's own favourite is often one vague word. Words that many candidates share, and that the mail
+says early and often, are a better guide.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import permutations
+
+from mailglean_models.subject.extraction import MAX_LENGTH, tidy
+from mailglean_models.subject.flan import Candidate
+from mailglean_models.subject.grounding import JOINERS, Grounds
+from mailglean_models.subject.prose import WORD
+
+# What each sign adds to a word's log-odds of standing in the subject.
+_BASE = -2.0
+_ALL_VOTES = 3.0
+_MENTIONS = 0.75  # times the logarithm of their number
+_LATENESS = -0.5  # times the logarithm of the first one's position
+_IN_OWN_SUBJECT = 1.0
+_USUAL_WORDS = 2.5
+_FLATTENING = 0.7  # of the model's probabilities, which favour short candidates
+
+
+def rerank(candidates: Sequence[Candidate], prose: str, topic: str, grounds: Grounds) -> list[str]:
+    """The candidates that keep to the mail, and pairs of them, by their expected F1."""
+    chances = _chances(candidates, _words(prose), set(_words(topic)))
+    grounded = (tidy(grounds.trim(candidate.text) or "") for candidate in candidates)
+    words = {text: _words(text) for text in grounded if text}
+    for first, second in permutations(list(words), 2):
+        pair = f"{first} – {second}"
+        if len(pair) <= MAX_LENGTH and grounds.can_join(first, second):
+            words[pair] = words[first] + words[second]
+
+    def expected_f1(text: str) -> float:
+        hits = math.fsum(chances.get(word, 0) for word in set(words[text]))
+        return 2 * hits / (len(words[text]) + _USUAL_WORDS)
+
+    return sorted(words, key=expected_f1, reverse=True)
+
+
+def _words(text: str) -> list[str]:
+    return WORD.findall(text.lower())
+
+
+def _chances(candidates: Sequence[Candidate], prose: list[str], topic: set[str]) -> dict[str, float]:
+    weights = [math.exp(_FLATTENING * candidate.log_probability) for candidate in candidates]
+    votes: dict[str, float] = {}
+    for candidate, weight in zip(candidates, weights, strict=True):
+        for word in set(_words(candidate.text)):
+            votes[word] = votes.get(word, 0) + weight / sum(weights)
+    mentions = Counter(prose)
+    chances = {}
+    for word, share in votes.items():
+        position = prose.index(word) if word in mentions else 100
+        odds = _BASE + _ALL_VOTES * share + _LATENESS * math.log(1 + position / 5)
+        if word not in JOINERS:
+            odds += _MENTIONS * math.log(1 + mentions[word]) + _IN_OWN_SUBJECT * (word in topic)
+        chances[word] = 1 / (1 + math.exp(-odds))
+    return chances
