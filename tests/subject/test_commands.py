@@ -57,7 +57,8 @@ def test_suggest_prints_three_distinct_subjects(mailglean, with_model):
 def test_suggesting_loads_neither_torch_nor_a_download_client(with_model):
     code = (
         "import pathlib, sys; from mailglean_models import settings, subject;"
-        "assert subject.suggest_for_draft(sys.argv[1], settings.Settings(model_dir=pathlib.Path(sys.argv[2])));"
+        "chosen = settings.Settings(model_dir=pathlib.Path(sys.argv[2]));"
+        "assert subject.suggest_for_draft(sys.argv[1], chosen);"
         "assert 'ctranslate2' in sys.modules and not {'torch', 'huggingface_hub'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, TEXT, with_model.model_dir], check=True)

@@ -10,7 +10,9 @@ from mailglean_models.corpus.records import read_records
 from mailglean_models.language import detect_language
 from mailglean_models.result import CATEGORIES, Analysis
 from mailglean_models.subject import suggest_subjects
+from mailglean_models.subject.flan import Candidate
 from mailglean_models.subject.grounding import Grounds
+from mailglean_models.subject.reranking import rerank
 from mailglean_models.subject.suggester import rank_subjects
 
 BUDGET = (
@@ -92,12 +94,21 @@ def test_the_model_names_the_matter(with_model):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Hola Ana,\n\nLa reunión del equipo pasa al jueves.\n\nSaludos,\nLuis", "La reunión del equipo pasa al jueves"),
+        (
+            "Hola Ana,\n\nLa reunión del equipo pasa al jueves.\n\nSaludos,\nLuis",
+            "La reunión del equipo pasa al jueves",
+        ),
         ("Привет, Аня!\n\nВстреча переносится на четверг.\n\nИван", "Встреча переносится на четверг"),
-        ("田中様\n\nいつもお世話になっております。\n会議は木曜日に変更になりました。", "会議は木曜日に変更になりました"),
-        ("Hilfe | Konto | AGB\n\nHallo Jan,\n\nder Termin beim Notar fällt aus.", "Der Termin beim Notar fällt aus"),
+        (
+            "田中様\n\nいつもお世話になっております。\n会議は木曜日に変更になりました。",
+            "会議は木曜日に変更になりました",
+        ),
+        (
+            "Hilfe | Konto | AGB\n\nHallo Jan,\n\nder Termin beim Notar fällt aus.",
+            "Der Termin beim Notar fällt aus",
+        ),
     ],
-)  # fmt: skip
+)
 def test_other_languages_get_a_phrase_of_their_own(either_settings, text, expected):
     assert subject_of(mail_of(text), either_settings) == expected
 
@@ -133,6 +144,18 @@ def test_a_candidate_is_held_to_the_mail(candidate, kept):
     assert (
         Grounds("Robert wants 12 copies of the budget by 3:30 on the 14th of March.").trim(candidate) == kept
     )
+
+
+def test_two_names_do_not_make_a_third():
+    grounds = Grounds("Please thank Ann Lee and Bob Smith for the Q&A.")
+    assert [grounds.trim(text) for text in ("Ann Smith", "Ann Lee Q&A")] == [None, "Ann Lee Q&A"]
+
+
+def test_a_vague_word_does_not_replace_a_telling_subject():
+    prose = "The outages are listed below."
+    arguments = [Candidate("Outages", -1.0)], prose
+    assert rerank(*arguments, "hi", Grounds(prose))[0] == "Outages"
+    assert rerank(*arguments, "Rescheduled outages in May", Grounds(prose))[0] == "Rescheduled outages in May"
 
 
 def test_on_the_corpus_no_number_is_new_and_batches_change_nothing(with_model):

@@ -14,6 +14,7 @@ from babel.numbers import format_currency, format_decimal
 from mailglean_models.result import Analysis
 from mailglean_models.subject.extraction import shorten, tidy
 from mailglean_models.subject.prose import visible, weight_of
+from mailglean_models.subject.redaction import redact
 
 # The fields that are worth a place in the subject, in its order.
 _FACTS = {
@@ -64,8 +65,8 @@ def compose(mail: Analysis, topic: str, sentences: list[str], redacted: str) -> 
 
 
 def _brand(sender_name: str) -> str:
-    name = visible(sender_name[:80])
-    return "" if "@" in name else shorten(tidy(_DEPARTMENT.sub("", name)), 40)
+    name = redact(visible(sender_name[:80]))
+    return shorten(tidy(_DEPARTMENT.sub("", name)), 40)
 
 
 def _status(wording: dict[str, str], texts: list[str]) -> str | None:

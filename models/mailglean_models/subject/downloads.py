@@ -84,7 +84,11 @@ def fetch(copy: Copy) -> None:
             original.mkdir(parents=True, exist_ok=True)
             download(SOURCES[copy.name], original)
             _check_download(copy, original)
-            _convert(original, converted)
+            try:
+                _convert(original, converted)
+            except Exception as error:  # a damaged vocabulary or configuration, or a full disk
+                shutil.rmtree(original)
+                raise UserError(f"Cannot convert {copy.name}: {error}. {copy.fix}") from error
             checksums = {name: _checksum(converted / name) for name in _FILES}
             (converted / _MANIFEST).write_text(json.dumps(checksums))
             shutil.rmtree(copy.folder, ignore_errors=True)

@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 
 # A number with its sign, separators and unit is one token: "3:30" does not vouch for "30", nor "5%" for "$5".
-_TOKEN = re.compile(r"[$€£¥]?[^\W_]+(?:(?<=\d)[.,:/-]\d[^\W_]*)*%?")
+_TOKEN = re.compile(r"[$€£¥]?[^\W_]+(?:(?<=\d)[.,:/-]\d[^\W_]*|&[^\W_]+)*%?")
+_FULL_NAME = re.compile(r"\b(?=([A-Z][a-z]+) ([A-Z][a-z]+)\b)")
 JOINERS = frozenset("a an the and or of for to in on at by with from about s your our my".split())  # noqa: SIM905
 # What a subject may say of any mail. None is a name, a number or a date, or claims an outcome.
 _GENERIC = frozenset(
@@ -33,6 +34,9 @@ class Grounds:
         # Only a word that the mail writes in lower case may change its ending: "Robert" is not "Roberts".
         self._stems = {_ENDING.sub("", word) for word in lower if word.isalpha() and len(word) > 3}
         self._pairs = set(pairwise(word for word in words if word not in ("of", "the")))
+        names = [(a.lower(), b.lower()) for a, b in _FULL_NAME.findall(text)]
+        names = [name for name in names if not (set(name) & (lower | _GENERIC | JOINERS))]
+        self._first_names, self._last_names = {a for a, _ in names}, {b for _, b in names}
 
     def trim(self, candidate: str) -> str | None:
         """The candidate, less any invented words at its ends. None if it invents one in the middle."""
@@ -50,6 +54,7 @@ class Grounds:
         if (
             not all(self._knows(token[0]) for token in tokens)
             or not any(word[0].isalpha() and len(word) > 1 and self._is_written(word) for word in said)
+            or any(self._is_new_name(*pair) for pair in pairwise(words))
             or len(set(said)) < len(said)
             or any(self._is_new_date(*pair) for pair in pairwise(w for w in words if w not in ("of", "the")))
         ):
@@ -71,7 +76,13 @@ class Grounds:
         return word in JOINERS or word in _GENERIC or self._is_written(word)
 
     def _can_end(self, token: str) -> bool:
-        return self._knows(token) and token.lower() not in JOINERS - {"s"}
+        return self._knows(token) and (token in ("A", "s") or token.lower() not in JOINERS)
+
+    def _is_new_name(self, first: str, second: str) -> bool:
+        """Whether halves of two names were put together, as "Ann Smith" is of Ann Lee and Bob Smith."""
+        return (
+            first in self._first_names and second in self._last_names and (first, second) not in self._pairs
+        )
 
     def _is_new_date(self, first: str, second: str) -> bool:
         """Whether a month and a number that the mail has apart were put together."""

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import permutations
 
-from mailglean_models.subject.extraction import MAX_LENGTH, tidy
+from mailglean_models.subject.extraction import MAX_LENGTH, shorten, tidy
 from mailglean_models.subject.flan import Candidate
 from mailglean_models.subject.grounding import JOINERS, Grounds
 from mailglean_models.subject.prose import WORD
@@ -21,6 +21,7 @@ _MENTIONS = 0.75  # times the logarithm of their number
 _LATENESS = -0.5  # times the logarithm of the first one's position
 _IN_OWN_SUBJECT = 1.0
 _USUAL_WORDS = 2.5
+_TELLING_WORDS = 3  # a subject this long is taken to say something
 _FLATTENING = 0.7  # of the model's probabilities, which favour short candidates
 
 
@@ -38,7 +39,13 @@ def rerank(candidates: Sequence[Candidate], prose: str, topic: str, grounds: Gro
         hits = math.fsum(chances.get(word, 0) for word in set(words[text]))
         return 2 * hits / (len(words[text]) + _USUAL_WORDS)
 
-    return sorted(words, key=expected_f1, reverse=True)
+    ranked = sorted(words, key=expected_f1, reverse=True)
+    own = set(_words(topic))
+    if ranked and len(own) >= _TELLING_WORDS and (len(words[ranked[0]]) == 1 or own > set(words[ranked[0]])):
+        # That would say less than the subject which the mail has. Add to that one, or else keep it.
+        fuller = [text for text in ranked if len(own & set(words[text])) > 1 and not own >= set(words[text])]
+        return [*fuller[:1], shorten(topic), *ranked]
+    return ranked
 
 
 def _words(text: str) -> list[str]:
