@@ -92,6 +92,7 @@ def measure(server: Dovecot, mailglean: Installation, mails: list[bytes]) -> Non
     wait_for(lambda: value("SELECT backfill_done FROM imap_folders") == len(mails), 3600)
     wait_for(lambda: not value("SELECT count(*) FROM imap_copies WHERE changes > 0"))
     seconds = time.monotonic() - started
+    pids = family(daemon.pid)  # now with the worker that makes subjects
     own, workers = cpu_seconds(pids[:1]) - own, cpu_seconds(pids[1:]) - workers
     stored, placed = value("SELECT count(*) FROM messages"), value("SELECT count(*) FROM locations")
     print(
@@ -101,9 +102,9 @@ def measure(server: Dovecot, mailglean: Installation, mails: list[bytes]) -> Non
     print(f"{tagged} keywords on the server, {value('SELECT count(*) FROM journal')} writes in the journal")
     print(f"backfill: {len(mails) / seconds:.0f} mails/s")
     print(
-        f"  CPU a mail: daemon {1000 * own / len(mails):.2f} ms, worker {1000 * workers / len(mails):.2f} ms"
+        f"  CPU a mail: daemon {1000 * own / len(mails):.2f} ms, workers {1000 * workers / len(mails):.2f} ms"
     )
-    print(f"peak memory: daemon {peak_mb(pids[:1]):.0f} MB, with its worker {peak_mb(pids):.0f} MB")
+    print(f"peak memory: daemon {peak_mb(pids[:1]):.0f} MB, with its workers {peak_mb(pids):.0f} MB")
 
     wait_for(lambda: not value("SELECT count(*) FROM subjects WHERE suggestion IS NULL"), 3600)
     delays = []

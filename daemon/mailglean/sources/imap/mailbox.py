@@ -1,7 +1,7 @@
 """One logged-in connection, as the few operations that reading and writing back need."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,6 +23,8 @@ Item = TypeVar("Item")
 
 BATCH_UIDS = 500  # servers limit the length of a command
 _WINDOW_MAILS = 20_000  # how many UIDs one search should bring at most
+_FLAGS = re.compile(rb"(?<=[ (])FLAGS \(([^()]*)\)", re.IGNORECASE)
+_NUMBERS = re.compile(rb"(?<=[ (])(UID|RFC822\.SIZE) (\d+)")
 _COPYUID = re.compile(rb"(\d+) ([\d:,]+) ([\d:,]+)")
 
 
@@ -211,7 +213,10 @@ class Mailbox:
         if status != "OK":
             raise IMAPClientError(f"fetch failed: {lines[0].decode('latin-1')}")
         wanted = set(uids)
-        answers = parse_fetch_response(lines, uid_is_key=False).values()
+        if self.uses_gmail_labels:
+            answers: Iterable[dict[bytes, Any]] = parse_fetch_response(lines, uid_is_key=False).values()
+        else:
+            answers = (_flags_and_numbers(line) for line in lines if isinstance(line, bytes))
         return [data for data in answers if data.get(b"UID") in wanted]
 
     def _tags(self, data: dict[bytes, Any]) -> Tags:
@@ -219,6 +224,14 @@ class Mailbox:
         lowered = (name.decode("latin-1").lower() for name in names if isinstance(name, bytes))
         labels = (name.removeprefix(KEYWORD_PREFIX) for name in lowered if name.startswith(KEYWORD_PREFIX))
         return Tags(label for label in labels if LABEL_NAME.fullmatch(label))
+
+
+def _flags_and_numbers(line: bytes) -> dict[bytes, Any]:
+    """Flags are read several times a mail, and IMAPClient's parser was half of the cost of fetching."""
+    if not (flags := _FLAGS.search(line)):
+        return {}
+    rest = (line[: flags.start()] + line[flags.end() :]).upper()
+    return {name: int(number) for name, number in _NUMBERS.findall(rest)} | {b"FLAGS": flags[1].split()}
 
 
 def _expand(uid_set: bytes) -> Iterator[int]:

@@ -17,7 +17,7 @@ from mailglean.writeback.corrections import KeywordReader
 from mailglean.writeback.undo import finish_interrupted
 from mailglean.writeback.writer import Writer
 
-_ROUND_SECONDS = 5  # how long old mail may keep changes that no IDLE announces waiting
+_ROUND_SECONDS = 10  # how long old mail may keep changes that no IDLE announces waiting
 _PROGRESS_SECONDS = 10
 
 log = logging.getLogger(__name__)
