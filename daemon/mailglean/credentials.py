@@ -22,17 +22,22 @@ class Secret:
 def secret_for(account: Account, config: Config) -> Secret:
     """The account's secret, read afresh. Raises `UserError` if there is none."""
     if account.password_file:
-        return _first_line(read_text(account.password_file), str(account.password_file))
+        return _from_file(account.password_file)
     if account.password_command:
         return _first_line(_output_of(account.password_command), "The output of password_command")
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
         for path in (Path(folder, f"{account.name}.password"), Path(folder, account.name)):
             if path.is_file():
-                return _first_line(read_text(path), str(path))
+                return _from_file(path)
     raise UserError(
         f'The account "{account.name}" has no password. Set password_file or password_command,'
         f" or give the service a systemd credential named {account.name}.password."
     )
+
+
+def _from_file(path: Path) -> Secret:
+    # Spaces at the end of a line come from pasting. A password that has them needs password_command.
+    return _first_line("\n".join(line.rstrip(" \t\r") for line in read_text(path).split("\n")), str(path))
 
 
 def _first_line(text: str, source: str) -> Secret:

@@ -45,6 +45,11 @@ def test_only_a_real_refusal_counts_as_one(home):
         log_in(home, **wrong)
 
 
+def test_a_password_file_as_an_editor_saves_it(home, mailglean):
+    (mailglean.home / "saved").write_text(f"{PASSWORD} \r\nnotes\r\n", encoding="utf-8-sig")
+    assert log_in(home, password_file="saved").logout()
+
+
 def test_waits_grow_to_a_limit():
     backoff = Backoff()
     waits = [backoff.next() for _ in range(5000)]

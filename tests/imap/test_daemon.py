@@ -4,6 +4,7 @@ import os
 import signal
 
 from dovecot import PASSWORD
+from mailglean.store.scratch import remove_abandoned_copies, scratch_copy
 from support import free_port, make_mail, wait_for
 
 
@@ -57,7 +58,7 @@ def test_a_dry_run_prints_what_a_real_run_then_writes_and_a_failing_account_stop
     assert "work: Cannot reach" in done.stderr
     assert not home.proxy.sent("UID STORE|COPY|MOVE|CREATE|EXPUNGE|SUBSCRIBE")
     assert home.count("messages") == home.count("imap_folders") == 0
-    assert not list(mailglean.home.glob("dry-run*"))
+    assert not list(mailglean.home.glob("*dry-run*"))
     home.configure(label_folders={"bill": "Bills"})
     home.sync()
     words = {"tag": "add glean-", "move": "move to "}
@@ -67,3 +68,12 @@ def test_a_dry_run_prints_what_a_real_run_then_writes_and_a_failing_account_stop
     ]
     assert len(written) == 4
     assert sorted(done.stdout.splitlines()) == sorted([*written, "home: create the folder Bills"])
+
+
+def test_only_the_copy_of_a_killed_dry_run_is_removed(database, mailglean):
+    with scratch_copy(database) as scratch:
+        abandoned = mailglean.home / "mailglean-dry-run-killed"
+        abandoned.mkdir()
+        (abandoned / "mail.db").touch()
+        remove_abandoned_copies(database)
+        assert (scratch.path.exists(), abandoned.exists()) == (True, False)

@@ -167,6 +167,13 @@ def test_a_server_that_rejects_keywords_after_all(home):
     )
 
 
+def test_a_folder_that_may_only_be_read(home):
+    home.proxy.to_client = lambda line: line.replace(b"[READ-WRITE]", b"[READ-ONLY]")
+    home.add()
+    home.sync()
+    assert (home.state("mode"), home.count("labels"), home.flags()) == ("database", 1, {1: set()})
+
+
 def test_writes_are_batched(home):
     home.add(40)
     home.sync()

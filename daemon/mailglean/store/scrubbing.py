@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select, tuple_, update
 from mailglean.store.database import Database
 from mailglean.store.faults import StoreError
 from mailglean.store.schema import forgotten, metadata
+from mailglean.store.scratch import remove_abandoned_copies
 from mailglean.store.statements import batches
 
 _PAGES_A_TURN = 2000
@@ -14,6 +15,7 @@ _PAGES_A_TURN = 2000
 
 def scrub(database: Database) -> None:
     """Finish whatever `forget` has deleted, by rewriting the store. It can be interrupted and repeated."""
+    remove_abandoned_copies(database)
     key = forgotten.c.fingerprint, forgotten.c.owner
     with database.read() as connection:
         waiting = [tuple(row) for row in connection.execute(select(*key).where(~forgotten.c.is_scrubbed))]

@@ -177,7 +177,9 @@ class Runner:
                 # The backfill's own moves into a mapped folder must not keep interrupting it.
                 changed = (lambda _: self.wake()) if name in mailbox.label_of_folder else self.wake
                 cleanup.callback(Watcher(log_in, name, changed).stop)
-        self._is_all_idling = watching.issuperset(filter(mailbox.has_folder, mailbox.watched))
+        self._is_all_idling = all(
+            name in watching or not mailbox.has_folder(name) for name in mailbox.watched
+        )
 
     def _wait_for_another_secret(self) -> None:
         pause = _PASSWORD_COMMAND_SECONDS if self.account.password_command else self.account.poll_seconds
