@@ -5,10 +5,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, func, select, update
 
+from mailglean.parts import Context, Part
 from mailglean.store import Database
 from mailglean.store.loading import load_results
 from mailglean.store.schema import subjects
@@ -17,9 +17,6 @@ from mailglean_models.errors import UserError
 from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
 from mailglean_models.subject.suggester import WITHOUT_MODEL, Suggestion, suggest_subjects, version_of
-
-if TYPE_CHECKING:
-    from mailglean.service import Context
 
 _BATCH = 64
 _LOOK_SECONDS = 60  # for mail that another process stored, and for a model that was fetched meanwhile
@@ -81,10 +78,10 @@ def _without_model(mail: Analysis, settings: Settings) -> str | None:
     return None
 
 
-class SubjectFiller:
+class SubjectFiller(Part):
     """The daemon's part. Its worker is its own, with no torch and a low priority, so labels never wait."""
 
-    def __init__(self, context: "Context") -> None:
+    def __init__(self, context: Context) -> None:
         self._workers = Workers(context.config.settings, 1, _NICENESS)  # starts with the first subject
         self._backlog = Backlog(context.pipeline.database, self._workers)
         self._context = context

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
+from mailglean.parts import Context
 from mailglean.pipeline import Arrival
-from mailglean.service import Context
 from mailglean.store.places import Place
 from mailglean.store.schema import subjects
 from mailglean.subjects import Backlog, SubjectFiller

@@ -7,7 +7,7 @@ from mailglean_models.errors import UserError
 from mailglean_models.subject.downloads import Copy
 
 _BEFORE, _AFTER = "What is the subject line for this email?", "Subject Line:"
-_INPUT_TOKENS = {"flan-t5-small": 160, "flan-t5-base": 256}
+_INPUT_TOKENS = {"flan-t5-small": 120, "flan-t5-base": 256}
 _OUTPUT_TOKENS = 10
 _BEAMS = 6
 _BATCH = 8
@@ -55,14 +55,15 @@ class Flan:
             beam_size=_BEAMS,
             num_hypotheses=_BEAMS,
             return_scores=True,
+            length_penalty=0,
             max_decoding_length=_OUTPUT_TOKENS,
             disable_unk=True,
         )
         return [list(map(_candidate, result.hypotheses, result.scores)) for result in results]
 
 
-def _candidate(tokens: list[str], mean_score: float) -> Candidate:
+def _candidate(tokens: list[str], log_probability: float) -> Candidate:
     text = "".join(tokens).replace("▁", " ").strip()
     if len(tokens) == _OUTPUT_TOKENS:
         text = text.rpartition(" ")[0]  # it may have been cut off in mid-word
-    return Candidate(text, mean_score * (len(tokens) + 1))
+    return Candidate(text, log_probability)

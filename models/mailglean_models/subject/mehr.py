@@ -40,6 +40,7 @@ class NgramModels:
     def __init__(self, words: list[str], body_words: list[str], after: csr_array, beside: csr_array) -> None:
         self._words, self._body_words = words, {word: row for row, word in enumerate(body_words)}
         self._after, self._beside = after, beside
+        self._counts = after.sum(axis=0)
         # log(count + a) is log(a) + log(1 + count / a), and only the second term differs between tokens.
         self._log_beside = (beside / _SMOOTHING).log1p()
 
@@ -53,7 +54,7 @@ class NgramModels:
             ids = [words.setdefault(word, len(words)) for word in _tokens(subject)[:_MAX_TOKENS]]
             if ids:
                 after.update(pairwise([_EDGE, *ids, _EDGE]))
-                subjects.append([*ids, _EDGE])
+                subjects.append(ids)
                 bodies.append([body_words.setdefault(word, len(body_words)) for word in _body_words(body)])
         if not subjects:
             raise UserError("None of these mails has a subject to learn from.")
@@ -69,15 +70,18 @@ class NgramModels:
         chosen: list[int] = []
         while len(chosen) < _MAX_TOKENS:
             if kind == "body-unigram":
-                options, log_weights = np.arange(len(self._words)), given_body.copy()
+                options, counts = np.arange(len(self._words)), self._counts
+                log_weights = given_body
             else:
                 previous = chosen[-1] if chosen else _EDGE
                 row = slice(*self._after.indptr[previous : previous + 2])
-                options = self._after.indices[row]
-                log_weights = np.log(self._after.data[row]) + given_body[options]
-            if (token := int(options[_draw(log_weights, random)])) == _EDGE:
+                options, counts = self._after.indices[row], self._after.data[row]
+                log_weights = np.log(counts) + given_body[options]
+            # END stands beside every word of every body, so in the product it would always win.
+            is_word = options != _EDGE
+            if chosen and random.random() * counts.sum() < counts[~is_word].sum():
                 break
-            chosen.append(token)
+            chosen.append(int(options[is_word][_draw(log_weights[is_word], random)]))
         return " ".join(self._words[token] for token in chosen)
 
     def save(self, path: Path) -> None:

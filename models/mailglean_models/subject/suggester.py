@@ -1,5 +1,6 @@
-"""From analysed mail to subjects: composed for machines' mail, generated for English, else extracted."""
+"""From analysed mail to subjects: composed for machines' mail, generated, or else extracted."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from mailglean_models.settings import Settings
 from mailglean_models.subject.composition import compose
 from mailglean_models.subject.downloads import Copy
 from mailglean_models.subject.extraction import extract, shorten, tidy
-from mailglean_models.subject.flan import Flan
+from mailglean_models.subject.flan import Candidate, Flan
 from mailglean_models.subject.grounding import Grounds
 from mailglean_models.subject.prose import WORD, sentences_of, topic_of, visible, weight_of
 from mailglean_models.subject.redaction import GAP, redact
@@ -17,6 +18,7 @@ from mailglean_models.subject.reranking import rerank
 
 _RULES = 1  # raise it when the same mail would get another subject
 WITHOUT_MODEL = f"extracted-{_RULES}"
+_MODEL_LANGUAGES = ("en", "de", "fr", "ro")
 _FEWEST_WORDS = 5  # with less to read, the model makes things up
 
 
@@ -42,7 +44,20 @@ class _Reading:
 
     @property
     def suits_model(self) -> bool:
-        return self.mail.language == "en" and not self.composed and weight_of(self.prose) >= _FEWEST_WORDS
+        is_known = self.mail.language in _MODEL_LANGUAGES
+        return is_known and not self.composed and weight_of(self.prose) >= _FEWEST_WORDS
+
+    def choose(self, candidates: Sequence[Candidate]) -> list[str]:
+        if self.mail.language != "en":
+            # Here the model drifts into English and bad grammar, so it may only point at a phrase.
+            candidates = [c for c in candidates if " " in c.text and self._is_phrase(c.text)]
+        ranked = rerank(candidates, self.prose, self.topic, Grounds(self.body))
+        return (
+            ranked if self.mail.language == "en" else [t for t in ranked if t in f"{self.prose} {self.topic}"]
+        )
+
+    def _is_phrase(self, text: str) -> bool:
+        return bool(re.search(rf"(?<![\w'’-]){re.escape(text)}(?![\w'’-])", self.prose))
 
     def subjects(self, generated: Sequence[str], count: int) -> list[str]:
         found = _distinct([self.composed or "", *generated])
@@ -77,7 +92,7 @@ def rank_subjects(mails: Sequence[Analysis], settings: Settings, count: int) -> 
     if generated and version_of(settings) != WITHOUT_MODEL:
         model = _model(Copy(settings.subject_model, settings.model_dir), settings.device)
         for reading, candidates in zip(generated, model.propose([r.prose for r in generated]), strict=True):
-            generated[reading] = rerank(candidates, reading.prose, reading.topic, Grounds(reading.body))
+            generated[reading] = reading.choose(candidates)
     return [reading.subjects(generated.get(reading, []), count) for reading in readings]
 
 
