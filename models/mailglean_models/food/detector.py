@@ -1,47 +1,65 @@
 """Giving mails the food label."""
 
-import json
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from mailglean_models.food.features import sentence_features
-from mailglean_models.food.sentences import split_sentences
+from safetensors.torch import save_file
+
+from mailglean_models.errors import UserError
+from mailglean_models.food.evidence import gather
+from mailglean_models.food.linear import Linear
 from mailglean_models.food.vocabulary import vocabulary_for
 from mailglean_models.result import Analysis
 from mailglean_models.weights import load_weights
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "food.safetensors"
-_COMMERCIAL = ("bill", "hotel", "travel", "order", "shipping", "account", "promotion")
+THRESHOLD = 0.5
+# In logits. "Breakfast is served from 7" is an offer in an invitation, and none in a booking.
+_CATEGORY_ODDS = {
+    **dict.fromkeys(("hotel", "travel", "order", "shipping", "bill", "account"), -5.0),
+    **{"promotion": -3.5, "newsletter": -1.0},
+}
+_REPLY = re.compile(
+    r"(?:\[[^\]]{0,60}\] ?)?(?:re|aw|antw|res|r|rif|odp|sv|ответ|回复|回覆|答复|返信) ?[:：]", re.I
+)
 
 
 class FoodDetector:
-    def __init__(self, weights: dict[str, float], version: str) -> None:
-        self._weights, self.version = weights, version
+    """Two linear models: one says what each sentence means, the other weighs them up."""
+
+    def __init__(self, sentences: Linear, verdict: Linear, version: str = "") -> None:
+        self._sentences, self._verdict, self.version = sentences, verdict, version
 
     @classmethod
     def load(cls, path: Path = SHIPPED_WEIGHTS) -> "FoodDetector":
-        tensors, metadata, version = load_weights(path)
+        tensors, _, version = load_weights(path)
+        if "verdict.names" not in tensors:
+            raise UserError(f"{path} is not a food model. `mailglean train food` writes one.")
         return cls(
-            dict(zip(json.loads(metadata["features"]), tensors["weights"].tolist(), strict=True)), version
+            Linear.from_tensors(tensors, "sentences"), Linear.from_tensors(tensors, "verdict"), version
         )
 
+    def save(self, path: Path) -> None:
+        save_file(self._sentences.to_tensors("sentences") | self._verdict.to_tensors("verdict"), path)
+
     def detect(self, results: Sequence[Analysis]) -> None:
+        """Add the score to zoned and classified results, and to an offer its label and its sentence."""
         for result in results:
             result.scores["food"], result.versions["food"] = 0.0, self.version
-            vocabulary, text = vocabulary_for(result.language), f"{result.subject}\n\n{result.content}"
-            if not vocabulary.names_food(text):
-                continue
-            scored = [
-                (sum(self._weights.get(name, 0.0) for name in features), sentence)
-                for sentence in split_sentences(text)
-                if vocabulary.names_food(sentence)
-                and (features := sentence_features(vocabulary.read(sentence)))
-            ]
-            if scored:
-                odds, sentence = max(scored)
-                odds -= 4 * sum(result.scores.get(category, 0) for category in _COMMERCIAL)
-                result.scores["food"] = round(0.5 + math.tanh(odds / 2) / 2, 4)
-                if odds > 0:
+            if evidence := gather(_own_words(result), vocabulary_for(result.language), self._sentences):
+                odds = self._verdict.dot(evidence.values)
+                odds += sum(weight * result.scores.get(name, 0) for name, weight in _CATEGORY_ODDS.items())
+                result.scores["food"] = round(1 / (1 + math.exp(-odds)), 4)
+                if result.scores["food"] >= THRESHOLD:
                     result.labels.append("food")
-                    result.food_sentence = sentence[:300]
+                    result.food_sentence = evidence.sentence
+
+
+def _own_words(result: Analysis) -> str:
+    """A reply's subject is history, like its quotations. Archives drop the "Re:", so those count too."""
+    quotes = not result.forwarded_text and any(line.zone == "quotation" for line in result.lines)
+    return (
+        result.content if quotes or _REPLY.match(result.subject) else f"{result.subject}\n\n{result.content}"
+    )

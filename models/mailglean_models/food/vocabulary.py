@@ -16,10 +16,16 @@ from ahocorasick import Automaton
 _FOLDER = Path(__file__).parent / "concepts"
 LANGUAGES = tuple(sorted(path.stem for path in _FOLDER.glob("*.txt")))
 # What a short text in one of those is mistaken for.
-_MISTAKEN = {"gl": "pt", "ca": "es", "af": "nl", "co": "it"} | dict.fromkeys(("bg", "sr", "mk", "uk"), "ru")
+_MISTAKEN = {"gl": "pt", "ca": "es", "af": "nl", "co": "it", "sco": "en"} | dict.fromkeys(
+    ("bg", "sr", "mk", "uk"), "ru"
+)
 EDIBLE = frozenset(
     ("dish", "meal", "food", "snack", "maybe_food", "eat", "charity_food", "shared_food", "lunch_talk")
 )
+
+# People type without accents, but a short word then turns into another.
+_UNACCENTED = str.maketrans("áàâãąçćéèêęíìîłñńóòôõśúùûźż", "aaaaacceeeeiiilnnoooosuuuzz") | {ord("ß"): "ss"}
+_SHORTEST_UNACCENTED = 6
 
 _UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
 _CURRENCY = r"(?:[$€£¥₽₹円元]|(?:eur|euros?|usd|chf|dollars?|bucks|zł|pln|reais|руб\w{0,3})\b)"
@@ -40,6 +46,11 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("ё", "е")
 
 
+def _is_letter(character: str) -> bool:
+    """Of a script that puts spaces between words."""
+    return character < "\u3040" and character.isalpha()
+
+
 def _tokens(text: str) -> list[Token]:
     return [
         Token(match.lastgroup, match.lastgroup) if match.lastgroup else Token(match[0], "")
@@ -48,17 +59,18 @@ def _tokens(text: str) -> list[Token]:
 
 
 class Vocabulary:
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str | None) -> None:
+        self.is_known = language is not None
         self._concepts, self._edibles = Automaton(), Automaton()
         # English is mixed into mail of every language; where the two spell a word alike, it gives way.
-        for concept, form in (*_entries("en"), *_entries(language)):
+        for concept, form in (*_entries("en"), *_entries(language or "en")):
             core = form.strip("-").replace("_", " ")
             words = [token.text for token in _tokens(core)]
             starts, ends = not form.startswith("-"), not form.endswith("-")
             key = " " * starts + " ".join(words) + " " * ends
             self._concepts.add_word(key, (concept, len(key) - starts, len(words)))
             if concept in EDIBLE:
-                is_spaced = core[0].isalpha() and core[0] < "\u3040"
+                is_spaced = _is_letter(core[0])
                 self._edibles.add_word(core, (len(core), starts and is_spaced, ends and is_spaced))
         self._concepts.make_automaton()
         self._edibles.make_automaton()
@@ -67,8 +79,7 @@ class Vocabulary:
         """A quick look, which is all that most mail gets."""
         folded = f" {_folded(text)} ".replace("\n", " ")
         return any(
-            not (starts and "a" <= folded[end - length] <= "z")
-            and not (ends and "a" <= folded[end + 1] <= "z")
+            not (starts and _is_letter(folded[end - length])) and not (ends and _is_letter(folded[end + 1]))
             for end, (length, starts, ends) in self._edibles.iter(folded)
         )
 
@@ -90,8 +101,8 @@ class Vocabulary:
 
 
 def vocabulary_for(language: str | None) -> Vocabulary:
-    known = _MISTAKEN.get(language or "", language)
-    return _vocabulary(known if known in LANGUAGES else "en")
+    known = _MISTAKEN.get(language or "en", language or "en")
+    return _vocabulary(known if known in LANGUAGES else None)
 
 
 _vocabulary = cache(Vocabulary)
@@ -100,4 +111,7 @@ _vocabulary = cache(Vocabulary)
 def _entries(language: str) -> Iterator[tuple[str, str]]:
     for line in _folded((_FOLDER / f"{language}.txt").read_text("utf-8")).splitlines():
         concept, _, forms = line.partition(":")
-        yield from ((concept, form) for form in forms.split())
+        for form in forms.split():
+            yield concept, form
+            if len(form) >= _SHORTEST_UNACCENTED:
+                yield concept, form.translate(_UNACCENTED)

@@ -1,0 +1,51 @@
+"""The invented, model-labelled sentences and mails. In their files, `=== KIND` heads the lines of a kind."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mailglean_models.corpus.records import read_records
+from mailglean_models.corpus.rendering import render
+from mailglean_models.food.training.public import Sentence
+from mailglean_models.mail import parse
+
+_FOLDER = Path(__file__).parent
+
+
+class Document(NamedTuple):
+    text: str
+    language: str
+    food: bool
+    group: str
+    category: str = ""
+
+
+def invented_sentences() -> list[Sentence]:
+    return [
+        Sentence(text, path.stem, kind, "invented")
+        for path in sorted((_FOLDER / "invented").glob("*.txt"))
+        for kind, text in _lines(path)
+    ]
+
+
+def invented_mails() -> list[Document]:
+    """Mails whose sentences pull in different directions."""
+    rows = ((kind, *line.split(" | ")) for kind, line in _lines(_FOLDER / "invented_mails.txt"))
+    return [Document(f"{row[2]}\n\n{row[3]}", row[1], row[0] == "food", row[2]) for row in rows]
+
+
+def corpus_mails() -> list[Document]:
+    mails = ((record, parse(render(record))) for record in read_records("train"))
+    return [
+        Document(
+            "\n".join((mail.subject, "", *(line.text for line in mail.lines))),
+            *(record.language, record.food, record.domain, record.category),
+        )
+        for record, mail in mails
+    ]
+
+
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    for block in f"\n{path.read_text('utf-8')}".split("\n=== ")[1:]:
+        kind, *lines = block.strip().split("\n")
+        yield from ((kind, line) for line in lines)

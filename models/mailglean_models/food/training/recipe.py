@@ -1,0 +1,113 @@
+"""Training the shipped food model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from mailglean_models.datasets import bucket
+from mailglean_models.food.detector import FoodDetector
+from mailglean_models.food.evidence import KINDS, Evidence, gather
+from mailglean_models.food.features import around_food, concept_features, word_features
+from mailglean_models.food.linear import Linear
+from mailglean_models.food.sentences import split_sentences
+from mailglean_models.food.training import invented, public
+from mailglean_models.food.training.counterfactuals import near_misses
+from mailglean_models.food.training.invented import Document
+from mailglean_models.food.training.public import Sentence
+from mailglean_models.food.vocabulary import EDIBLE, vocabulary_for
+
+FOLDS = 4
+_SENTENCE_C, _VERDICT_C = 0.25, 2.0
+_SMALLEST_WEIGHT = 0.01
+
+
+class Example(NamedTuple):
+    features: Mapping[str, float]
+    kind: int
+    weight: float
+    group: str
+
+
+def train(data: Path, seed: int) -> FoodDetector:
+    corpus = invented.corpus_mails()
+    sentences = [*public.labelled_sentences(data), *invented.invented_sentences(), *sentences_of(corpus)]
+    examples = sentence_examples(sentences, Random(seed))
+    mails = [*corpus, *invented.invented_mails(), *real_mails(data)]
+    return FoodDetector(fit(examples, _SENTENCE_C), fit_verdict(held_out_evidence(mails, examples)))
+
+
+def real_mails(data: Path) -> list[Document]:
+    """The training split of the labelled list mail. Michigan's labels often do not follow from the text."""
+    records = public.read_announcements(data, "mails-labelled")
+    return [Document(r.text, "en", bool(r.food), r.group) for r in records if not r.is_test]
+
+
+def sentences_of(mails: Sequence[Document]) -> Iterator[Sentence]:
+    """The sentences whose kind follows from their mail's label."""
+    for mail in mails:
+        vocabulary = vocabulary_for(mail.language)
+        texts = [
+            text
+            for text in filter(vocabulary.names_food, split_sentences(mail.text))
+            if any(token.concept in EDIBLE for token in vocabulary.read(text))
+        ]
+        # A booking's "breakfast is served" is worded like an offer, and only its mail says otherwise.
+        if len(texts) == 1 if mail.food else mail.category not in ("hotel", "travel"):
+            yield from (Sentence(t, mail.language, "offer" if mail.food else "", mail.group) for t in texts)
+
+
+def sentence_examples(sentences: Sequence[Sentence], random: Random) -> list[Example]:
+    examples = []
+    for sentence in sentences:
+        tokens = around_food(vocabulary_for(sentence.language).read(sentence.text))
+        if not (concepts := concept_features(tokens)):
+            continue
+        is_invented = sentence.group == "invented"
+        # The corpus does not tell denials from mere mentions, so its sentences count as some of each.
+        kinds = {sentence.kind: 1.0} if sentence.kind else {"other": 0.8, "denial": 0.2}
+        # Once without its words, or what English words explain would be lost on the other languages.
+        for features in (concepts, concepts | word_features(tokens)):
+            for kind, weight in kinds.items():
+                examples.append(_example(features, kind, weight * (1 + is_invented), sentence.group))
+        for edited, kind in near_misses(tokens, random) if sentence.kind == "offer" else ():
+            if random.random() < (0.7 if is_invented else 0.25):
+                examples.append(_example(concept_features(edited), kind, 1.0, sentence.group))
+    return examples
+
+
+def held_out_evidence(
+    mails: Sequence[Document], examples: Sequence[Example]
+) -> list[tuple[Document, Evidence]]:
+    """Each mail as read by a sentence model that has not seen it, which is how new mail will be read."""
+    found = []
+    for fold in range(FOLDS):
+        unseen = [e for e in examples if e.group == "invented" or bucket(e.group, FOLDS) != fold]
+        model = fit(unseen, _SENTENCE_C)
+        for mail in mails:
+            if bucket(mail.group, FOLDS) == fold and (
+                evidence := gather(mail.text, vocabulary_for(mail.language), model)
+            ):
+                found.append((mail, evidence))
+    return found
+
+
+def fit_verdict(read: Sequence[tuple[Document, Evidence]]) -> Linear:
+    return fit([Example(found.values, mail.food, 1.0, mail.group) for mail, found in read], _VERDICT_C)
+
+
+def fit(examples: Sequence[Example], inverse_penalty: float) -> Linear:
+    features, kinds, weights, _ = zip(*examples, strict=True)
+    columns = DictVectorizer()
+    model = LogisticRegression(C=inverse_penalty, fit_intercept=False, max_iter=500)
+    table = model.fit(columns.fit_transform(features), kinds, sample_weight=np.array(weights)).coef_.T
+    kept = np.abs(table).max(1) >= _SMALLEST_WEIGHT
+    return Linear(columns.get_feature_names_out()[kept].tolist(), table[kept])
+
+
+def _example(features: set[str], kind: str, weight: float, group: str) -> Example:
+    return Example(dict.fromkeys(sorted(features), 1.0), KINDS.index(kind), weight, group)
