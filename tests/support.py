@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -88,8 +89,23 @@ class Installation:
         self.daemons.append(daemon)
         return daemon
 
+    def serve(self):
+        """Start the daemon, and return once it is ready."""
+        before = self.logged().count("Ready.")
+        daemon = self.start()
+        wait_for(lambda: self.logged().count("Ready.") > before or daemon.poll() is not None)
+        assert daemon.poll() is None, self.logged()
+        return daemon
+
+    def logged(self):
+        return self.log.read_text() if self.log.exists() else ""
+
     def close(self):
         for daemon in self.daemons:
             if daemon.poll() is None:
                 os.killpg(daemon.pid, signal.SIGKILL)
                 daemon.wait()
+
+
+def on_the_wire(mail):
+    return re.sub(rb"\r?\n", b"\r\n", mail)

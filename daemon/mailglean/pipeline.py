@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from mailglean import metrics
 from mailglean.config import Config
 from mailglean.store import Database
 from mailglean.store.erasing import restore_text, without_text
@@ -82,8 +83,9 @@ class Pipeline:
                 for result, its_places in allowed
             ]
             self._place(connection, filed, [its_places or () for _, its_places in allowed])
-        for mail in filed:
-            if mail.is_new and mail.result.error:
+        for mail in (mail for mail in filed if mail.is_new):
+            metrics.STORED.labels(mail.result.category or "error").inc()
+            if mail.result.error:
                 log.warning("Mail %d is stored without labels: %s", mail.message, mail.result.error)
         if any(mail.is_new for mail in filed):
             for listener in self.on_new_mail:

@@ -1,79 +1,166 @@
-"""The daemon: its parts, started together and stopped together."""
+"""The daemon: its parts, started together, reloaded and stopped together."""
 
 import asyncio
+import logging
 import signal
-from contextlib import nullcontext
-from dataclasses import dataclass, field
-from datetime import UTC
-from typing import Protocol
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
-
+from mailglean import supervisor
 from mailglean.config import Config
+from mailglean.monitoring import Monitoring
+from mailglean.parts import Context, Part
 from mailglean.pipeline import LABELLING_STEPS, Pipeline
+from mailglean.sources.delivery.milter import MilterServer
+from mailglean.sources.delivery.smtp import SmtpServer
 from mailglean.sources.imap.part import ImapAccounts
 from mailglean.store import Database
 from mailglean.store.retention import Retention
 from mailglean.store.scratch import scratch_copy
 from mailglean.subjects import SubjectFiller
 from mailglean.workers import Workers
+from mailglean_models.errors import UserError
+
+log = logging.getLogger(__name__)
 
 
-@dataclass
-class Context:
-    """What the parts of a running daemon share."""
+class Service:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._parts: dict[Hashable, Part] = {}
 
-    config: Config
-    pipeline: Pipeline
-    dry_run: bool = False
-    scheduler: AsyncIOScheduler = field(default_factory=lambda: AsyncIOScheduler(timezone=UTC))
+    def _wanted(self) -> Iterator[tuple[Hashable, Callable[[], Part]]]:
+        """The configured parts, in the order of `run --once`, each with a key that a reload compares.
 
+        A listener whose own settings are the same keeps its key, and so its connections.
+        """
+        context, config = self._context, self._context.config
+        if config.milter:
+            yield repr(config.milter), partial(MilterServer, context, config.milter)
+        if config.smtp:
+            yield repr(config.smtp), partial(SmtpServer, context, config.smtp)
+        if config.metrics:
+            yield repr(config.metrics), partial(Monitoring, config.metrics, self.faults)
+        if config.accounts:
+            yield object(), partial(ImapAccounts, context)
+        yield object(), partial(SubjectFiller, context)
+        yield object(), partial(Retention, context)
 
-class Part(Protocol):
-    async def start(self) -> None:
-        """Return once listening, or working in the background. Raise `UserError` if that cannot be."""
-
-    async def stop(self) -> None:
-        """Finish the mail in flight, and return."""
+    def faults(self) -> list[str]:
+        return [f"{type(part).__name__} is stuck" for part in list(self._parts.values()) if part.is_stuck()]
 
     async def catch_up(self) -> None:
-        """For `run --once`, instead of `start` and `stop`: do what is waiting, and return."""
+        failures = []
+        for _, make in self._wanted():
+            try:
+                await make().catch_up()
+            except UserError as error:  # one account's trouble leaves the subjects still to do
+                failures.append(str(error))
+        if failures:
+            raise UserError("\n".join(failures))
 
-    def is_stuck(self) -> bool:
-        """Whether only a restart would get this part working again."""
+    async def start(self) -> None:
+        wanted = dict(self._wanted())
+        await self._stop([key for key in self._parts if key not in wanted])
+        self._context.scheduler.remove_all_jobs()
+        for key, make in wanted.items():
+            if key not in self._parts:
+                part = make()
+                await part.start()
+                self._parts[key] = part
+
+    async def stop(self) -> None:
+        await self._stop(list(self._parts))
+
+    async def reload(self, read_config: Callable[[], Config]) -> None:
+        """Switch to the configuration as it is now, or keep the old one if anything is wrong with it."""
+        context = self._context
+        before = after = context.pipeline
+        try:
+            config = read_config()
+            if config.database_url != context.config.database_url:
+                raise UserError("A change of database needs a restart.")
+            after = await _warm_pipeline(config, before.database)
+            context.config, context.pipeline = config, after
+            await self.start()
+            log.info("Reloaded the configuration.")
+        except UserError as error:
+            log.error("Keeping the old configuration. %s", error)
+            if after is not before:
+                context.config, context.pipeline = before.config, before
+                await self.start()
+        for pipeline in {before, after} - {context.pipeline}:
+            await asyncio.to_thread(pipeline.workers.close)
+
+    async def _stop(self, keys: list[Hashable]) -> None:
+        await asyncio.gather(*(self._parts.pop(key).stop() for key in keys))
 
 
-def parts_of(context: Context) -> list[Part]:
-    """The configured parts, in the order in which `run --once` goes through them."""
-    parts: list[Part] = []
-    if context.config.accounts:
-        parts.append(ImapAccounts(context))
-    return [*parts, SubjectFiller(context), Retention(context)]
+async def run(read_config: Callable[[], Config], once: bool = False, dry_run: bool = False) -> None:
+    reloads: asyncio.Queue[None] = asyncio.Queue()
+    work = asyncio.create_task(_run(read_config, reloads, once, dry_run))
 
+    def stop() -> None:
+        if not work.cancelling():  # a second signal must not cut the stop itself short
+            supervisor.notify("STOPPING=1")
+            work.cancel()
 
-async def run(config: Config, once: bool = False, dry_run: bool = False) -> None:
-    database = Database(config.database_url)
-    with scratch_copy(database) if dry_run else nullcontext(database) as database:
-        await _run(config, database, once, dry_run)
-
-
-async def _run(config: Config, database: Database, once: bool, dry_run: bool) -> None:
-    workers = Workers(config.settings, config.workers or 1)
-    context = Context(config, Pipeline(config, database, workers), dry_run)
-    parts = parts_of(context)
-    stopping = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGHUP, reloads.put_nowait, None)
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    try:
-        await asyncio.to_thread(workers.analyze, [], LABELLING_STEPS)
+        loop.add_signal_handler(number, stop)
+    with suppress(asyncio.CancelledError):
+        await work
+
+
+async def _run(
+    read_config: Callable[[], Config], reloads: asyncio.Queue[None], once: bool, dry_run: bool
+) -> None:
+    config = read_config()
+    if not (once or config.accounts or config.milter or config.smtp):
+        raise UserError("There is nothing to watch. Run `mailglean init`, or configure [milter] or [smtp].")
+    with ExitStack() as cleanup:
+        database = cleanup.enter_context(closing(Database(config.database_url)))
+        if dry_run:
+            database = cleanup.enter_context(scratch_copy(database))
+        context = Context(config, await _warm_pipeline(config, database), dry_run)
+        cleanup.callback(lambda: context.pipeline.workers.close())
+        service = Service(context)
         if once:
-            for part in parts:
-                await part.catch_up()
+            await service.catch_up()
             return
         context.scheduler.start()
-        for part in parts:
-            await part.start()
-        await stopping.wait()
-        await asyncio.gather(*(part.stop() for part in parts))
-    finally:
+        watchdog = asyncio.create_task(_feed_watchdog(service))
+        try:
+            await service.start()
+            log.info("Ready.")
+            while True:
+                supervisor.notify("READY=1")
+                await reloads.get()
+                supervisor.notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+                await service.reload(read_config)
+        finally:
+            await service.stop()
+            watchdog.cancel()
+
+
+async def _warm_pipeline(config: Config, database: Database) -> Pipeline:
+    """A pipeline whose models are loaded, so that no mail waits for them."""
+    workers = Workers(config.settings, config.workers or 1)
+    try:
+        await asyncio.to_thread(workers.warm_up, LABELLING_STEPS)
+    except BaseException:
         workers.close()
+        raise
+    return Pipeline(config, database, workers)
+
+
+async def _feed_watchdog(service: Service) -> None:
+    while seconds := supervisor.watchdog_seconds():
+        if faults := service.faults():
+            log.error("%s. systemd will restart mailglean.", ", ".join(faults))
+        else:
+            supervisor.notify("WATCHDOG=1")
+        await asyncio.sleep(seconds)

@@ -14,6 +14,7 @@ from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
 
 Result = TypeVar("Result")
+_SAMPLE = b"Subject: Invoice\n\nAmount due: $1.00 on 1 May in Paris. Call +44 20 7946 0958."
 log = logging.getLogger(__name__)
 
 
@@ -51,8 +52,17 @@ class Workers:
             self.call(analyze, [], self.settings, steps)  # raises if the mail is not to blame
             return [failure(data, "failed: the analysis worker died") for data in messages]
 
+    def warm_up(self, steps: Sequence[str]) -> None:
+        """Start every worker and load its models."""
+        with ThreadPoolExecutor(self.count or 1) as threads:
+            list(
+                threads.map(
+                    lambda _: self.call(analyze, [_SAMPLE], self.settings, steps), range(self.count or 1)
+                )
+            )
+
     def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
+        self._executor.shutdown()
 
     def _start(self) -> Executor:
         if not self.count:

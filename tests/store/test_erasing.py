@@ -10,8 +10,8 @@ from pathlib import Path
 from sqlalchemy import func, select, update
 
 from mailglean.config import load_config
+from mailglean.parts import Context
 from mailglean.pipeline import Arrival
-from mailglean.service import Context
 from mailglean.store import sqlite_files
 from mailglean.store.labelling import Owned, correct
 from mailglean.store.places import Place

@@ -15,11 +15,9 @@ def run(
 ) -> None:
     """Run the daemon."""
     import asyncio
-    import logging
 
-    from mailglean import service
+    from mailglean import service, supervisor
     from mailglean.config import load_config
 
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
-    logging.getLogger("mailglean").setLevel(logging.INFO)
-    asyncio.run(service.run(load_config(config), once, dry_run))
+    supervisor.start_logging()
+    asyncio.run(service.run(lambda: load_config(config), once, dry_run))

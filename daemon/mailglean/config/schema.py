@@ -6,6 +6,7 @@ from platformdirs import user_data_path
 from pydantic import Field, ValidationInfo, field_validator
 
 from mailglean.config.account import Account
+from mailglean.config.listeners import Metrics, Milter, Smtp
 from mailglean.config.section import ConfigPath, Section
 from mailglean_models.settings import Settings
 
@@ -20,6 +21,9 @@ class Config(Section):
     workers: int | None = Field(None, ge=1)
     erase_text_after_days: int | Literal["never"] = 30
     accounts: list[Account] = Field([], alias="account")
+    milter: Milter | None = None
+    smtp: Smtp | None = None
+    metrics: Metrics | None = None
 
     @field_validator("database")
     @classmethod

@@ -4,17 +4,14 @@ import asyncio
 import logging
 import threading
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
+from mailglean.parts import Context, Part
 from mailglean.store.database import Database
 from mailglean.store.erasing import erase_text, gone_since
 from mailglean.store.faults import StoreError
 from mailglean.store.schema import now
 from mailglean.store.scrubbing import empty_log, purge_index, scrub
 from mailglean.store.statements import batches
-
-if TYPE_CHECKING:
-    from mailglean.service import Context
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +34,8 @@ def erase_expired(database: Database, days: int, stopping: threading.Event | Non
     return erased
 
 
-class Retention:
-    def __init__(self, context: "Context") -> None:
+class Retention(Part):
+    def __init__(self, context: Context) -> None:
         self._context = context
         self._stopping = threading.Event()
 
@@ -59,9 +56,6 @@ class Retention:
     async def catch_up(self) -> None:
         if not self._context.dry_run:
             await asyncio.to_thread(self._erase)
-
-    def is_stuck(self) -> bool:
-        return False
 
     def _erase(self) -> None:
         database, days = self._context.pipeline.database, self._context.config.erase_text_after_days

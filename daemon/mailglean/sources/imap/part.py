@@ -3,16 +3,13 @@
 import asyncio
 import secrets
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from apscheduler.job import Job
 
+from mailglean.parts import Context, Part
 from mailglean.sources.imap.runner import Runner
 from mailglean.store.schema import now
 from mailglean_models.errors import UserError
-
-if TYPE_CHECKING:
-    from mailglean.service import Context
 
 _GRACE_SECONDS = 3  # before hanging up on a server, and again before leaving a thread behind
 
@@ -20,8 +17,8 @@ _GRACE_SECONDS = 3  # before hanging up on a server, and again before leaving a 
 _RUN = f"{now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
-class ImapAccounts:
-    def __init__(self, context: "Context") -> None:
+class ImapAccounts(Part):
+    def __init__(self, context: Context) -> None:
         self._context = context
         self._runners: list[Runner] = []
         self._polls: list[Job] = []

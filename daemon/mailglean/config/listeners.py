@@ -1,0 +1,94 @@
+"""The `[milter]`, `[smtp]` and `[metrics]` tables."""
+
+import re
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, model_validator
+
+from mailglean.config.section import Section, is_loopback
+
+
+class Address(NamedTuple):
+    """A TCP address, or with no port the path of a unix socket."""
+
+    host: str
+    port: int | None
+
+    def __str__(self) -> str:
+        if self.port is None:
+            return f"unix:{self.host}"
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.port is None or is_loopback(self.host)
+
+
+class NextHop(NamedTuple):
+    is_lmtp: bool
+    address: Address
+
+
+def _address(typed: object) -> Address:
+    text = str(typed).strip().removeprefix("inet:")  # as Postfix writes it
+    if text.startswith(("unix:/", "/")):
+        return Address(text.removeprefix("unix:"), None)
+    match = re.fullmatch(r"(?:(?:\[(.+)\]|([^:/\s]*)):)?(\d{1,5})/?", text)
+    if not match or not 0 < int(match[3]) < 65536:
+        raise ValueError('write it as "127.0.0.1:8891" or "unix:/run/mailglean/milter.sock"')
+    return Address(match[1] or match[2] or "127.0.0.1", int(match[3]))
+
+
+def _next_hop(typed: object) -> NextHop:
+    scheme, _, rest = str(typed).strip().partition("://")
+    try:
+        return NextHop({"lmtp": True, "smtp": False}[scheme.lower()], _address(rest))
+    except (KeyError, ValueError):
+        raise ValueError(
+            'write it as "lmtp://127.0.0.1:24", "lmtp:///run/dovecot/lmtp" or "smtp://127.0.0.1:10026"'
+        ) from None
+
+
+Listen = Annotated[Address, BeforeValidator(_address)]
+
+
+class Front(Section):
+    """What the milter and the SMTP filter have in common."""
+
+    listen: Listen
+    deadline_seconds: float = Field(2, gt=0)
+    max_message_mb: float = Field(64, gt=0)
+    allow_from: list[IPvAnyNetwork] = Field(default_factory=list)  # besides this machine
+
+    @model_validator(mode="after")
+    def _not_open_to_all(self) -> Self:
+        if not (self.listen.is_local or self.allow_from):
+            raise ValueError(
+                'to listen beyond loopback, name the servers that may connect: allow_from = ["192.0.2.7"]'
+            )
+        return self
+
+
+class Milter(Front):
+    listen: Listen = Address("127.0.0.1", 8891)
+
+
+class Smtp(Front):
+    listen: Listen = Address("127.0.0.1", 10025)
+    next_hop: Annotated[NextHop, BeforeValidator(_next_hop)]
+
+    @model_validator(mode="after")
+    def _no_loop(self) -> Self:
+        if self.next_hop.address == self.listen:
+            raise ValueError("next_hop is this filter's own address: name the server that takes the mail on")
+        return self
+
+
+class Metrics(Section):
+    listen: Listen = Address("127.0.0.1", 9925)
+
+    @model_validator(mode="after")
+    def _is_tcp(self) -> Self:
+        if self.listen.port is None:
+            raise ValueError('Prometheus needs a TCP address, such as listen = "127.0.0.1:9925"')
+        return self

@@ -1,0 +1,1 @@
+"""Inside the mail server: the milter and the SMTP and LMTP filter."""

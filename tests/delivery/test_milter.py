@@ -1,0 +1,124 @@
+import asyncio
+import socket
+import sqlite3
+import struct
+import subprocess
+from contextlib import closing
+
+from hypothesis import given
+from hypothesis import strategies as st
+from prometheus_client import REGISTRY
+
+from mailglean.sources.delivery.milter import MilterServer
+from mailglean.sources.delivery.milter_conversation import MilterConversation
+from support import BILL, free_port
+
+
+def packet(kind, data=b""):
+    return struct.pack("!I", len(data) + 1) + kind + data
+
+
+NEGOTIATE = packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF))
+ENVELOPE = packet(b"M", b"<a@example.org>\0") + packet(b"R", b"<ann@example.org>\0")
+LABELLED, ACCEPT = packet(b"h", b"X-Mailglean-Labels\0bill\0"), packet(b"a")
+
+
+def mail_packets(body=BILL, forged=0):
+    headers = packet(b"L", b"Subject\0Your invoice\0") + packet(b"L", b"x-mailglean-labels\0food\0") * forged
+    return ENVELOPE + headers + packet(b"N") + packet(b"B", body.encode()) + packet(b"E")
+
+
+def deletion(index):
+    return packet(b"m", struct.pack("!I", index) + b"X-Mailglean-Labels\0\0")
+
+
+def answers(port, packets):
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(NEGOTIATE + packets)
+        received = b""
+        while not received.endswith(ACCEPT):
+            received += (more := connection.recv(4096))
+            assert more
+        return received
+
+
+def counted(outcome):
+    return REGISTRY.get_sample_value("mailglean_filtered_total", {"via": "milter", "outcome": outcome}) or 0
+
+
+def test_miltertest_on_a_unix_socket(run_front, tmp_path):
+    path = tmp_path / "m.sock"
+    with socket.socket(socket.AF_UNIX) as killed_daemon:
+        killed_daemon.bind(str(path))
+    run_front(MilterServer, f'[milter]\nlisten = "unix:{path}"\ndeadline_seconds = 60')
+    (tmp_path / "test.lua").write_text(f"""
+        conn = mt.connect("unix:{path}")
+        assert(mt.mailfrom(conn, "<a@northlight.example>") == nil)
+        assert(mt.rcptto(conn, "<ann@example.org>") == nil)
+        assert(mt.header(conn, "Subject", "Your invoice") == nil)
+        assert(mt.header(conn, "X-Mailglean-Labels", "food") == nil)
+        assert(mt.eoh(conn) == nil)
+        assert(mt.bodystring(conn, [[{BILL}]]) == nil)
+        assert(mt.eom(conn) == nil)
+        assert(mt.getreply(conn) == SMFIR_ACCEPT)
+        assert(mt.eom_check(conn, MT_HDRADD, "X-Mailglean-Labels", "bill"))
+        assert(mt.eom_check(conn, MT_HDRDELETE, "X-Mailglean-Labels"))
+        assert(not mt.eom_check(conn, MT_BODYCHANGE))
+        mt.disconnect(conn)
+    """)
+    done = subprocess.run(["miltertest", "-s", tmp_path / "test.lua"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_locked_database_lets_mail_through_unlabelled(run_front, mailglean):
+    run_front(MilterServer, f'[milter]\nlisten = "{(port := free_port())}"\ndeadline_seconds = 0.3')
+    before = counted("deadline"), counted("overload")
+    with closing(sqlite3.connect(mailglean.database)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert answers(port, mail_packets(forged=2)).endswith(deletion(2) + deletion(1) + ACCEPT)
+        while counted("overload") == before[1]:  # later mail does not wait at all
+            assert LABELLED not in answers(port, mail_packets())
+    assert counted("deadline") > before[0]
+
+
+def test_oversized_outgoing_and_garbled_mail_is_accepted_unlabelled(run_front):
+    settings = f'[milter]\nlisten = "{(port := free_port())}"\nmax_message_mb = 0.01\ndeadline_seconds = 60'
+    run_front(MilterServer, settings)
+    cases = {
+        "oversized": mail_packets(BILL * 200),
+        "outgoing": packet(b"D", b"M{auth_authen}\0ann\0") + mail_packets(),
+        "error": packet(b"L", b"no terminator"),
+    }
+    for outcome, packets in cases.items():
+        before = counted(outcome)
+        assert LABELLED not in answers(port, packets)
+        assert counted(outcome) == before + 1
+    assert answers(port, mail_packets()).endswith(LABELLED + ACCEPT)
+
+
+@given(
+    st.lists(st.tuples(st.text("ab\n", max_size=20), st.integers(0, 3), st.booleans()), max_size=5),
+    st.integers(1, 90),
+)
+def test_mails_on_one_connection_stay_apart_however_the_bytes_are_cut(mails, step):
+    seen = []
+
+    async def labels(data, recipients):
+        seen.append((data.partition(b"\r\n\r\n")[2].decode(), list(recipients)))
+        return ["bill"]
+
+    async def converse():
+        conversation = MilterConversation(labels, 10_000, lambda: None)
+        stream = NEGOTIATE + b"".join(
+            mail_packets(body, forged).replace(packet(b"E"), packet(b"A" if aborted else b"E"))
+            for body, forged, aborted in mails
+        )
+        return b"".join(
+            [await conversation.receive(stream[at : at + step]) for at in range(0, len(stream), step)]
+        )
+
+    output = asyncio.run(converse()).replace(packet(b"c"), b"")
+    finished = [(body, forged) for body, forged, aborted in mails if not aborted]
+    assert seen == [(body, ["ann@example.org"]) for body, _ in finished]
+    expected = (b"".join(map(deletion, range(forged, 0, -1))) + LABELLED + ACCEPT for _, forged in finished)
+    assert output[len(NEGOTIATE) :] == b"".join(expected)

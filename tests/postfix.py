@@ -1,0 +1,97 @@
+"""A private, real Postfix on loopback, which needs root. With no SMTP client or DNS, mail cannot leave."""
+
+import os
+import shutil
+import signal
+import smtplib
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support import free_port, wait_for
+
+PLUGINS = Path(__file__).parent.parent / "plugins"
+_MAIN = """
+compatibility_level = 3.6
+queue_directory = {folder}/queue
+data_directory = {folder}/data
+maillog_file = {folder}/log
+maillog_file_prefixes = {folder}
+myhostname = mx.example.org
+inet_interfaces = 127.0.0.1
+inet_protocols = ipv4
+mydestination =
+alias_maps =
+default_transport = error
+smtpd_peername_lookup = no
+lmtp_dns_support_level = disabled
+local_header_rewrite_clients =
+in_flow_delay = 0
+message_size_limit = 0
+virtual_mailbox_domains = example.org
+virtual_transport = lmtp:inet:[127.0.0.1]:{lmtp_port}
+"""
+_SERVICES = {
+    "cleanup": "unix n - n - 0 cleanup",
+    "qmgr": "unix n - n 300 1 qmgr",
+    "rewrite": "unix - - n - - trivial-rewrite",
+    "bounce": "unix - - n - 0 bounce",
+    "defer": "unix - - n - 0 bounce",
+    "flush": "unix n - n - 0 flush",
+    "showq": "unix n - n - - showq",
+    "error": "unix - - n - - error",
+    "retry": "unix - - n - - error",
+    "lmtp": "unix - - n - - lmtp",
+    "proxymap": "unix - - n - - proxymap",
+    "anvil": "unix - - n - 1 anvil",
+    "scache": "unix - - n - 1 scache",
+    "postlog": "unix-dgram n - n - 1 postlogd",
+}
+
+
+def documented(name, port):
+    """The lines that users are told to paste, with the port of this test."""
+    text = (PLUGINS / "postfix" / f"{name}.cf").read_text()
+    return text.replace(":8891", f":{port}").replace(":10025", f":{port}")
+
+
+class Postfix:
+    """It delivers example.org to `lmtp_port`. `settings` is added to main.cf."""
+
+    def __init__(self, lmtp_port, settings=""):
+        self.folder = Path(tempfile.mkdtemp(prefix="postfix-"))
+        self.folder.chmod(0o755)
+        self.port = free_port()
+        self.etc, self.log = self.folder / "etc", self.folder / "log"
+        self.etc.mkdir()
+        (self.folder / "queue").mkdir()
+        (self.etc / "main.cf").write_text(_MAIN.format(folder=self.folder, lmtp_port=lmtp_port) + settings)
+        services = {f"127.0.0.1:{self.port}": "inet n - n - - smtpd"} | _SERVICES
+        (self.etc / "master.cf").write_text("".join(f"{name} {rest}\n" for name, rest in services.items()))
+        for file in self.etc.iterdir():
+            os.utime(file, (0, 0))  # Postfix waits until its files are a second old
+
+    def __enter__(self):
+        subprocess.run(["/usr/sbin/postfix", "-c", self.etc, "check"], check=True, capture_output=True)
+        self.process = subprocess.Popen(
+            ["/usr/lib/postfix/sbin/master", "-c", self.etc], start_new_session=True
+        )
+        wait_for(self._is_listening)
+        return self
+
+    def __exit__(self, *_):
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def client(self):
+        return smtplib.SMTP("127.0.0.1", self.port, local_hostname="localhost")
+
+    def flush(self):
+        subprocess.run(["/usr/sbin/postqueue", "-c", self.etc, "-f"], check=True, capture_output=True)
+
+    def _is_listening(self):
+        assert self.process.poll() is None, self.log.read_text() if self.log.exists() else "Postfix ended"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
