@@ -28,6 +28,9 @@ smtpd_peername_lookup = no
 lmtp_dns_support_level = disabled
 local_header_rewrite_clients =
 in_flow_delay = 0
+queue_run_delay = 1s
+minimal_backoff_time = 1s
+maximal_backoff_time = 2s
 message_size_limit = 0
 virtual_mailbox_domains = example.org
 virtual_transport = lmtp:inet:[127.0.0.1]:{lmtp_port}
@@ -38,8 +41,6 @@ _SERVICES = {
     "rewrite": "unix - - n - - trivial-rewrite",
     "bounce": "unix - - n - 0 bounce",
     "defer": "unix - - n - 0 bounce",
-    "flush": "unix n - n - 0 flush",
-    "showq": "unix n - n - - showq",
     "error": "unix - - n - - error",
     "retry": "unix - - n - - error",
     "lmtp": "unix - - n - - lmtp",
@@ -87,9 +88,6 @@ class Postfix:
 
     def client(self):
         return smtplib.SMTP("127.0.0.1", self.port, local_hostname="localhost")
-
-    def flush(self):
-        subprocess.run(["/usr/sbin/postqueue", "-c", self.etc, "-f"], check=True, capture_output=True)
 
     def _is_listening(self):
         assert self.process.poll() is None, self.log.read_text() if self.log.exists() else "Postfix ended"

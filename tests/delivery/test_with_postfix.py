@@ -93,6 +93,5 @@ def test_with_dovecot_down_the_filter_defers_and_the_mail_arrives_later(mailglea
             client.sendmail("", "ann@example.org", on_the_wire(make_mail()))
         wait_for(lambda: "status=deferred" in postfix.log.read_text())
         dovecot.start()
-        postfix.flush()
         assert b"Return-Path: <>" in fetched(dovecot)
         assert "status=bounced" not in postfix.log.read_text()
