@@ -1,7 +1,6 @@
 """Giving mails the food label."""
 
 import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,17 +12,15 @@ from mailglean_models.food.linear import Linear
 from mailglean_models.food.vocabulary import vocabulary_for
 from mailglean_models.result import Analysis
 from mailglean_models.weights import load_weights
+from mailglean_models.zoning.cues import REPLY_SUBJECT
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "food.safetensors"
 THRESHOLD = 0.5
 # In logits. "Breakfast is served from 7" is an offer in an invitation, and none in a booking.
-_CATEGORY_ODDS = {
+CATEGORY_ODDS = {
     **dict.fromkeys(("hotel", "travel", "order", "shipping", "bill", "account"), -5.0),
     **{"promotion": -3.5, "newsletter": -1.0},
 }
-_REPLY = re.compile(
-    r"(?:\[[^\]]{0,60}\] ?)?(?:re|aw|antw|res|r|rif|odp|sv|ответ|回复|回覆|答复|返信) ?[:：]", re.I
-)
 
 
 class FoodDetector:
@@ -50,7 +47,7 @@ class FoodDetector:
             result.scores["food"], result.versions["food"] = 0.0, self.version
             if evidence := gather(_own_words(result), vocabulary_for(result.language), self._sentences):
                 odds = self._verdict.dot(evidence.values)
-                odds += sum(weight * result.scores.get(name, 0) for name, weight in _CATEGORY_ODDS.items())
+                odds += sum(weight * result.scores.get(name, 0) for name, weight in CATEGORY_ODDS.items())
                 result.scores["food"] = round(1 / (1 + math.exp(-odds)), 4)
                 if result.scores["food"] >= THRESHOLD:
                     result.labels.append("food")
@@ -61,5 +58,7 @@ def _own_words(result: Analysis) -> str:
     """A reply's subject is history, like its quotations. Archives drop the "Re:", so those count too."""
     quotes = not result.forwarded_text and any(line.zone == "quotation" for line in result.lines)
     return (
-        result.content if quotes or _REPLY.match(result.subject) else f"{result.subject}\n\n{result.content}"
+        result.content
+        if quotes or REPLY_SUBJECT.match(result.subject)
+        else f"{result.subject}\n\n{result.content}"
     )

@@ -18,9 +18,10 @@ _CONTEXT = 2500  # characters that are read for prices and for the kind of mail
 _FAINTEST_OFFER = 0.1
 _OUTRIGHT = frozenset(("free", "treat", "help_yourself"))
 _GIVING = _OUTRIGHT | {"serve", "there_is"}
+_GATHERING = frozenset(("event", "place", "time", "day", "rsvp", "join", "help_yourself"))
 _SETTINGS = (
-    *("event", "place", "time", "day", "rsvp", "join", "free", "money", "past", "thanks", "seek", "propose"),
-    *("hotel", "flight", "discount", "order", "restaurant", "job", "charity", "topic"),
+    *("free", "past", "seek", "propose", "hotel", "flight"),
+    *("discount", "order", "restaurant", "job", "charity", "topic"),
 )
 
 
@@ -76,7 +77,7 @@ def _read(sentence: str, vocabulary: Vocabulary, model: Linear) -> Reading:
 
 
 def _summary(best: Reading, others: list[Reading]) -> dict[str, float]:
-    offer = min(best.offer, 0.98)
+    offer = min(best.offer, 0.97)
     implied = best.concepts.isdisjoint(_OUTRIGHT)
     cost = max((r.denial for r in others if not r.foods), default=0.0)
     denial = max((r.denial for r in others if r.foods), default=0.0)
@@ -91,5 +92,8 @@ def _summary(best: Reading, others: list[Reading]) -> dict[str, float]:
         "denial of a mere mention": denial * best.concepts.isdisjoint(_OUTRIGHT | {"serve"}),
         "denial of the same food": max((r.denial for r in others if r.foods & best.foods), default=0.0),
         "cancelled": max((r.denial for r in others if "cancelled" in r.concepts), default=0.0),
-        **{concept: min(counts[concept], 2) / 4 for concept in _SETTINGS},
+        "web cookies": min(counts["web"], 2) / 2 * (best.concepts & EDIBLE == {"cookie"}),
+        "gathering": min(len(_GATHERING.intersection(counts)), 3) / 3,
+        "report": float(counts["past"] > 0 and counts.keys().isdisjoint(("will", "rsvp", "time", "join"))),
+        **{concept: min(counts[concept], 2) / 2 for concept in _SETTINGS},
     }

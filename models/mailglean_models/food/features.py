@@ -6,7 +6,7 @@ from itertools import pairwise
 from mailglean_models.food.vocabulary import EDIBLE, Token
 
 # "Tickets are $40" and "everyone pays their own way" bear on the food without naming it.
-_COSTS = frozenset(("money", "ticket", "pay", "own", "cancelled"))
+_COSTS = frozenset(("money", "ticket", "pay", "own", "split", "cancelled"))
 _MARKS = frozenset("?!:,;(%")
 _CLAUSE_ENDS = frozenset((",", ";", "but"))
 _REACH, _NEAR = 16, 4

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 _SHORTEST_WRAPPED = 50
 _ITEM = re.compile(r"[-*•·–#|>・■●◆【]|\d{1,2}(?:[:.h]\d\d| ?[ap]m|[.)] )|[^\W\d][\w ]{1,18}[:：]")
 _END = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMSN][rst]\.)(?<!\bca\.)(?<!\b\d\.)(?<!\b\d\d\.)"
-    r" (?=[^a-zà-ÿа-я])|(?<=[。！？])"
+    r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b[DMSN][rst]\.)(?<!\bca\.)(?<!^\d\.) (?=[^a-zà-ÿа-я])"
+    r"(?!(?<=\d\. )(?:Jan|Feb|Mär|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez|Stock|OG))"  # German ordinals
+    r"|(?<=[。！？])"
 )
 
 

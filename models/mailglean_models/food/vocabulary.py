@@ -20,7 +20,18 @@ _MISTAKEN = {"gl": "pt", "ca": "es", "af": "nl", "co": "it", "sco": "en"} | dict
     ("bg", "sr", "mk", "uk"), "ru"
 )
 EDIBLE = frozenset(
-    ("dish", "meal", "food", "snack", "maybe_food", "eat", "charity_food", "shared_food", "lunch_talk")
+    (
+        "dish",
+        "meal",
+        "food",
+        "snack",
+        "maybe_food",
+        "cookie",
+        "eat",
+        "charity_food",
+        "shared_food",
+        "lunch_talk",
+    )
 )
 
 # People type without accents, but a short word then turns into another.

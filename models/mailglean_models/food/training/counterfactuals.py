@@ -11,8 +11,18 @@ from mailglean_models.food.vocabulary import EDIBLE, Token
 
 _GIVING = frozenset(("serve", "available", "there_is", "included"))
 _FREE = frozenset(("free", "treat", "help_yourself", "nothing_needed"))
-_TANGLED = frozenset(("not", "but", "own", "bring", "pay", "money", "ticket", "past"))
-_PRICES = ("for money", "money ticket", "for pay", "own pay", "( money", "ticket money", ", you pay own")
+_TANGLED = frozenset(("not", "but", "own", "bring", "pay", "money", "ticket", "past", "split"))
+_PRICES = (
+    "for money",
+    "money ticket",
+    "for pay",
+    "own pay",
+    "( money",
+    "ticket money",
+    "split",
+    ", split",
+    ", you pay own",
+)
 _DOUBTS = ("if", "seek sponsor", "seek", "discount order", "past", "thanks past")
 
 
@@ -28,6 +38,8 @@ def near_misses(offer: Sequence[Token], random: Random) -> Iterator[tuple[list[T
         added = [Token("", word) if word.isidentifier() else Token(word, "") for word in words.split()]
         return [*offer[:place], *added, *offer[place + replacing :]]
 
+    if concepts[foods[0]] == "dish":  # or the web's cookies would be all that the model knows of them
+        yield with_words(random.choice(("cookie", "maybe_food")), foods[0], 1), "offer"
     # Languages put "not" before the food, before the verb or after it.
     yield with_words("not", random.choice([foods[0], *verbs[:1], *(v + 1 for v in verbs[:1])])), "denial"
     if _FREE.isdisjoint(concepts):

@@ -18,20 +18,25 @@ class Document(NamedTuple):
     food: bool
     group: str
     category: str = ""
+    weight: float = 1.0
 
 
 def invented_sentences() -> list[Sentence]:
     return [
-        Sentence(text, path.stem, kind, "invented")
+        Sentence(text, path.stem, kind, text, weight=2)
         for path in sorted((_FOLDER / "invented").glob("*.txt"))
         for kind, text in _lines(path)
     ]
 
 
 def invented_mails() -> list[Document]:
-    """Mails whose sentences pull in different directions."""
+    """Mails whose sentences pull in different directions, and each invented sentence as a note of its own."""
     rows = ((kind, *line.split(" | ")) for kind, line in _lines(_FOLDER / "invented_mails.txt"))
-    return [Document(f"{row[2]}\n\n{row[3]}", row[1], row[0] == "food", row[2]) for row in rows]
+    mails = [Document(f"{row[2]}\n\n{row[3]}", row[1], row[0] == "food", row[2], weight=3) for row in rows]
+    notes = [
+        Document(s.text, s.language, s.kind == "offer", s.group, weight=0.2) for s in invented_sentences()
+    ]
+    return mails + notes
 
 
 def corpus_mails() -> list[Document]:

@@ -36,9 +36,10 @@ class Announcement:
 @dataclass(frozen=True)
 class Sentence:
     text: str
-    language: str | None
+    language: str
     kind: str
     group: str
+    weight: float = 1.0
 
 
 def read_announcements(data: Path, name: str) -> list[Announcement]:

@@ -10,7 +10,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from mailglean_models.datasets import bucket
-from mailglean_models.food.detector import FoodDetector
+from mailglean_models.food.detector import CATEGORY_ODDS, FoodDetector
 from mailglean_models.food.evidence import KINDS, Evidence, gather
 from mailglean_models.food.features import around_food, concept_features, word_features
 from mailglean_models.food.linear import Linear
@@ -34,10 +34,15 @@ class Example(NamedTuple):
 
 
 def train(data: Path, seed: int) -> FoodDetector:
-    corpus = invented.corpus_mails()
-    sentences = [*public.labelled_sentences(data), *invented.invented_sentences(), *sentences_of(corpus)]
+    corpus, real = invented.corpus_mails(), real_mails(data)
+    sentences = [
+        *public.labelled_sentences(data),
+        *invented.invented_sentences(),
+        *sentences_of(corpus),
+        *sentences_of([mail for mail in real if mail.food]),
+    ]
     examples = sentence_examples(sentences, Random(seed))
-    mails = [*corpus, *invented.invented_mails(), *real_mails(data)]
+    mails = [*corpus, *invented.invented_mails(), *real]
     return FoodDetector(fit(examples, _SENTENCE_C), fit_verdict(held_out_evidence(mails, examples)))
 
 
@@ -50,15 +55,19 @@ def real_mails(data: Path) -> list[Document]:
 def sentences_of(mails: Sequence[Document]) -> Iterator[Sentence]:
     """The sentences whose kind follows from their mail's label."""
     for mail in mails:
-        vocabulary = vocabulary_for(mail.language)
-        texts = [
+        vocabulary, texts = vocabulary_for(mail.language), split_sentences(mail.text)
+        about_food = [
             text
-            for text in filter(vocabulary.names_food, split_sentences(mail.text))
+            for text in filter(vocabulary.names_food, texts)
             if any(token.concept in EDIBLE for token in vocabulary.read(text))
         ]
-        # A booking's "breakfast is served" is worded like an offer, and only its mail says otherwise.
-        if len(texts) == 1 if mail.food else mail.category not in ("hotel", "travel"):
-            yield from (Sentence(t, mail.language, "offer" if mail.food else "", mail.group) for t in texts)
+        kinds = {}
+        if mail.food:  # so whatever else it says of money, it does not charge for the food
+            kinds = {text: "other" for text in texts if text not in about_food}
+            kinds |= dict.fromkeys(about_food if len(about_food) == 1 else (), "offer")
+        elif mail.category not in ("hotel", "travel"):  # whose "breakfast is served" is worded as an offer
+            kinds = dict.fromkeys(about_food, "")
+        yield from (Sentence(text, mail.language, kind, mail.group) for text, kind in kinds.items())
 
 
 def sentence_examples(sentences: Sequence[Sentence], random: Random) -> list[Example]:
@@ -67,15 +76,14 @@ def sentence_examples(sentences: Sequence[Sentence], random: Random) -> list[Exa
         tokens = around_food(vocabulary_for(sentence.language).read(sentence.text))
         if not (concepts := concept_features(tokens)):
             continue
-        is_invented = sentence.group == "invented"
         # The corpus does not tell denials from mere mentions, so its sentences count as some of each.
         kinds = {sentence.kind: 1.0} if sentence.kind else {"other": 0.8, "denial": 0.2}
         # Once without its words, or what English words explain would be lost on the other languages.
         for features in (concepts, concepts | word_features(tokens)):
             for kind, weight in kinds.items():
-                examples.append(_example(features, kind, weight * (1 + is_invented), sentence.group))
+                examples.append(_example(features, kind, weight * sentence.weight, sentence.group))
         for edited, kind in near_misses(tokens, random) if sentence.kind == "offer" else ():
-            if random.random() < (0.7 if is_invented else 0.25):
+            if random.random() < 0.3 * sentence.weight:
                 examples.append(_example(concept_features(edited), kind, 1.0, sentence.group))
     return examples
 
@@ -86,7 +94,7 @@ def held_out_evidence(
     """Each mail as read by a sentence model that has not seen it, which is how new mail will be read."""
     found = []
     for fold in range(FOLDS):
-        unseen = [e for e in examples if e.group == "invented" or bucket(e.group, FOLDS) != fold]
+        unseen = [e for e in examples if bucket(e.group, FOLDS) != fold]
         model = fit(unseen, _SENTENCE_C)
         for mail in mails:
             if bucket(mail.group, FOLDS) == fold and (
@@ -97,7 +105,12 @@ def held_out_evidence(
 
 
 def fit_verdict(read: Sequence[tuple[Document, Evidence]]) -> Linear:
-    return fit([Example(found.values, mail.food, 1.0, mail.group) for mail, found in read], _VERDICT_C)
+    # Their category rules out most commercial mail; the verdict only meets what was misfiled.
+    examples = [
+        Example(found.values, mail.food, 0.3 if mail.category in CATEGORY_ODDS else mail.weight, mail.group)
+        for mail, found in read
+    ]
+    return fit(examples, _VERDICT_C)
 
 
 def fit(examples: Sequence[Example], inverse_penalty: float) -> Linear:
