@@ -106,7 +106,7 @@ def measure(server: Dovecot, mailglean: Installation, mails: list[bytes]) -> Non
     )
     print(f"peak memory: daemon {peak_mb(pids[:1]):.0f} MB, with its workers {peak_mb(pids):.0f} MB")
 
-    wait_for(lambda: not value("SELECT count(*) FROM subjects WHERE suggestion IS NULL"), 3600)
+    wait_for(lambda: not value("SELECT count(*) FROM subjects WHERE model_version IS NULL"), 3600)
     delays = []
     with server.client() as client:
         for uid in range(len(mails) + 1, len(mails) + 6):
