@@ -119,7 +119,7 @@ async def _run(
     read_config: Callable[[], Config], reloads: asyncio.Queue[None], once: bool, dry_run: bool
 ) -> None:
     config = read_config()
-    if not (once or config.accounts or config.milter or config.smtp):
+    if not (once or config.has_sources):
         raise UserError("There is nothing to watch. Run `mailglean init`, or configure [milter] or [smtp].")
     with ExitStack() as cleanup:
         database = cleanup.enter_context(closing(Database(config.database_url)))

@@ -18,6 +18,10 @@ app = typer.Typer(
 )
 train_app = typer.Typer(help="Train a model.", no_args_is_help=True, rich_markup_mode=None)
 evaluate_app = typer.Typer(help="Score a model.", no_args_is_help=True, rich_markup_mode=None)
+install_app = typer.Typer(
+    help="Install a service, or files for other programs.", no_args_is_help=True, rich_markup_mode=None
+)
+app.add_typer(install_app, name="install")
 app.add_typer(train_app, name="train")
 app.add_typer(evaluate_app, name="evaluate")
 

@@ -15,6 +15,7 @@ from mailglean.text_files import read_text
 from mailglean_models.errors import UserError
 
 SYSTEM_CONFIG = Path("/etc/mailglean/config.toml")
+SYSTEM_STATE = Path("/var/lib/mailglean")
 
 
 def config_path(given: Path | None = None) -> Path:

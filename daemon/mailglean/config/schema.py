@@ -50,6 +50,10 @@ class Config(Section):
         return accounts
 
     @property
+    def has_sources(self) -> bool:
+        return bool(self.accounts or self.milter or self.smtp)
+
+    @property
     def database_url(self) -> str:
         return self.database or f"sqlite:///{self.state_dir / 'mail.db'}"
 

@@ -1,0 +1,52 @@
+"""`mailglean install systemd` and `mailglean install files`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mailglean.cli.app import ConfigOption, install_app
+from mailglean_models.errors import UserError
+
+
+@install_app.command()
+def systemd(
+    system: Annotated[bool, typer.Option("--system", help="The hardened unit for a server.")] = False,
+    start: Annotated[bool, typer.Option(help="Enable and start it, or only write the files.")] = True,
+    root: Annotated[Path | None, typer.Option(help="With --system: install into this image.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Install mailglean as a service of this user, or of the system, and start it."""
+    from mailglean.config import config_path, load_config
+    from mailglean.setup import units
+
+    if (system and config) or (root and not system):
+        raise UserError("--root is for the system unit, and --config for the user's.")
+    if system:
+        unit, settings = units.install_for_system((root or Path("/")).absolute())
+    else:
+        settings = load_config(config)
+        if not settings.has_sources:
+            raise UserError("There is nothing to watch yet. Run `mailglean init` first.")
+        unit = units.install_for_user(config_path(config))
+    print(f"Wrote {unit}.")
+    if root or not start:
+        return
+    units.activate(system, start=settings.has_sources)
+    if not settings.has_sources:
+        print("Add an account with `sudo mailglean init`, or [milter] or [smtp] to the configuration.")
+        print("Then run: sudo systemctl start mailglean")
+    elif system:
+        print("mailglean is running. Its log: journalctl -u mailglean")
+    else:
+        print("mailglean is running. Its log: journalctl --user -u mailglean")
+        print("To keep it running while you are logged out: loginctl enable-linger")
+
+
+@install_app.command()
+def files(folder: Annotated[Path, typer.Argument(help="Where to put them.")]) -> None:
+    """Copy out the files for Sieve, Postfix, neomutt and other programs."""
+    from mailglean.setup.files import copy_plugins
+
+    for path, is_as_shipped in copy_plugins(folder):
+        print(path if is_as_shipped else f"{path} differs from this release's, and was left as it is.")

@@ -1,0 +1,1 @@
+"""Getting mailglean going: accounts, logins, the service, and checks of them all."""

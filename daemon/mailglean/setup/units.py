@@ -1,0 +1,91 @@
+"""Installing the systemd units."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from platformdirs import user_config_path
+
+from mailglean.config import Config, load_config
+from mailglean.config.loading import SYSTEM_CONFIG, SYSTEM_STATE
+from mailglean.setup.files import UNITS, writing
+from mailglean_models.errors import UserError
+
+NAME = "mailglean.service"
+_HIDDEN_FROM_THE_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+
+
+def install_for_user(config: Path) -> Path:
+    # The user's systemd does not have the variables of their shell.
+    variables = {"MAILGLEAN_CONFIG": str(config.absolute())}
+    variables |= {name: os.environ[name] for name in ("XDG_DATA_HOME", "HF_HOME") if name in os.environ}
+    return _write(user_config_path("systemd") / "user" / NAME, _unit("user.service", variables))
+
+
+def install_for_system(root: Path) -> tuple[Path, Config]:
+    """Write the unit, and create its user, its folders and, if there is none, its configuration."""
+    if os.geteuid():
+        raise UserError("Only root can install the system unit. Run this command with sudo.")
+    if root == Path("/") and (hidden := hidden_part()):
+        raise UserError(
+            f"The system service may not read {hidden}. Install mailglean outside home and temporary"
+            " folders, with the system's Python, as in `sudo /usr/bin/python3 -m venv /opt/mailglean`."
+        )
+    unit = _write(root / "etc/systemd/system" / NAME, _unit("system.service", {}))
+    for tool in ("sysusers", "tmpfiles"):
+        rules = _write(root / f"etc/{tool}.d/mailglean.conf", (UNITS / f"{tool}.conf").read_text())
+        _run(f"systemd-{tool}", f"--root={root}", *["--create"] * (tool == "tmpfiles"), str(rules))
+    config = load_config(path := root / SYSTEM_CONFIG.relative_to("/"))
+    if config.state_dir != SYSTEM_STATE:
+        raise UserError(f'{path}: put state_dir = "{SYSTEM_STATE}" on its first line, and run this again.')
+    return unit, config
+
+
+def hidden_part() -> Path | None:
+    """A part of this installation that the system unit's sandbox would hide."""
+    parts = (Path(sys.prefix), Path(sys.executable).resolve(), Path(__file__).resolve().parents[1])
+    return next((part for part in parts if any(map(part.is_relative_to, _HIDDEN_FROM_THE_SERVICE))), None)
+
+
+def activate(is_system: bool, start: bool) -> None:
+    """Have systemd start the service from now on, and if `start`, at once."""
+    systemctl = ["systemctl"] if is_system else ["systemctl", "--user"]
+    _run(*systemctl, "daemon-reload")
+    _run(*systemctl, "enable", NAME)
+    if start:
+        _run(*systemctl, "restart", NAME)
+
+
+def _unit(template: str, variables: dict[str, str]) -> str:
+    lines = [f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()]
+    # -P keeps the working folder's Python files from being imported.
+    lines.append(f"ExecStart={_quoted(sys.executable)} -P -m mailglean run")
+    return (UNITS / template).read_text().replace("ExecStart=mailglean run", "\n".join(lines))
+
+
+def _quoted(word: str) -> str:
+    """See systemd.syntax(7), and the specifiers in systemd.unit(5)."""
+    escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%"}
+    return f'"{word.translate(str.maketrans(escapes))}"'
+
+
+def _write(path: Path, text: str) -> Path:
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return path
+
+
+def _run(*command: str) -> None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot run {command[0]}: {error.strerror}. Without systemd, have your init run `mailglean run`."
+        ) from error
+    if done.returncode:
+        raise UserError(
+            f"`{' '.join(command)}` failed: {done.stderr.strip()}\n"
+            "The unit is in place. Check that systemd is running, and what `mailglean doctor` says."
+        )
