@@ -1,6 +1,5 @@
 """Filling in suggested subjects, behind the labels."""
 
-import asyncio
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,7 +7,7 @@ from dataclasses import replace
 
 from sqlalchemy import bindparam, func, select, update
 
-from mailglean.parts import Context, Part
+from mailglean.parts import Background, Context
 from mailglean.store import Database
 from mailglean.store.loading import load_results
 from mailglean.store.schema import subjects
@@ -19,7 +18,6 @@ from mailglean_models.settings import Settings
 from mailglean_models.subject.suggester import WITHOUT_MODEL, Suggestion, suggest_subjects, version_of
 
 _BATCH = 64
-_LOOK_SECONDS = 60  # for mail that another process stored, and for a model that was fetched meanwhile
 _NICENESS = 10
 
 log = logging.getLogger(__name__)
@@ -78,57 +76,21 @@ def _without_model(mail: Analysis, settings: Settings) -> str | None:
     return None
 
 
-class SubjectFiller(Part):
+class SubjectFiller(Background):
     """The daemon's part. Its worker is its own, with no torch and a low priority, so labels never wait."""
 
     def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._workers = Workers(context.config.settings, 1, _NICENESS)  # starts with the first subject
         self._backlog = Backlog(context.pipeline.database, self._workers)
-        self._context = context
-        self._wake = asyncio.Event()
-        self._stopping = False
-        self._task: asyncio.Task[None] | None = None
-        self._fault = ""
-
-    async def start(self) -> None:
-        loop = asyncio.get_running_loop()
-        self._context.pipeline.on_new_mail.append(lambda: loop.call_soon_threadsafe(self._wake.set))
-        self._task = asyncio.create_task(self._work())
 
     async def stop(self) -> None:
-        self._stopping = True
-        self._wake.set()
-        if self._task:
-            await self._task
+        await super().stop()
         self._workers.close()
 
-    async def catch_up(self) -> None:
-        try:
-            while await asyncio.to_thread(self._step):
-                pass
-        finally:
-            self._workers.close()
-
-    def is_stuck(self) -> bool:
-        return bool(self._task and self._task.done() and not self._stopping)
-
-    async def _work(self) -> None:
-        while not self._stopping:
-            self._wake.clear()
-            try:
-                if await asyncio.to_thread(self._step):
-                    self._fault = ""
-                    continue
-            except UserError as error:
-                if str(error) != self._fault:
-                    log.error("Subjects are waiting. %s", error)
-                self._fault = str(error)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), _LOOK_SECONDS)
-
-    def _step(self) -> int:
+    def step(self) -> bool:
         """One batch: of mails with no subject, or else of those that got theirs before the model came."""
-        if self._context.dry_run:
-            return 0
+        if self.context.dry_run:
+            return False
         has_model = version_of(self._workers.settings) != WITHOUT_MODEL
-        return self._backlog.fill_batch(None) or (self._backlog.fill_batch(WITHOUT_MODEL) if has_model else 0)
+        return bool(self._backlog.fill_batch(None) or (has_model and self._backlog.fill_batch(WITHOUT_MODEL)))

@@ -1,4 +1,4 @@
-"""Downloading a published model: the only use that the models make of the network."""
+"""Downloading a published model, for `mailglean models fetch`. Analysis never uses the network."""
 
 from pathlib import Path
 from typing import NamedTuple

@@ -1,5 +1,6 @@
 """Flan-T5 through CTranslate2."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from mailglean_models.subject.downloads import Copy
 
 _BEFORE, _AFTER = "What is the subject line for this email?", "Subject Line:"
 _INPUT_TOKENS = {"flan-t5-small": 120, "flan-t5-base": 256}
-_OUTPUT_TOKENS = 10
+_OUTPUT_TOKENS = 9
 _BEAMS = 6
 _BATCH = 8
 
@@ -59,11 +60,22 @@ class Flan:
             max_decoding_length=_OUTPUT_TOKENS,
             disable_unk=True,
         )
-        return [list(map(_candidate, result.hypotheses, result.scores)) for result in results]
+        return [
+            [
+                Candidate(_spell(tokens, text), score)
+                for tokens, score in zip(r.hypotheses, r.scores, strict=True)
+            ]
+            for text, r in zip(texts, results, strict=True)
+        ]
 
 
-def _candidate(tokens: list[str], log_probability: float) -> Candidate:
+def _spell(tokens: list[str], source: str) -> str:
+    """The text of a hypothesis. One that ran out of tokens while copying is finished from the source."""
     text = "".join(tokens).replace("▁", " ").strip()
-    if len(tokens) == _OUTPUT_TOKENS:
-        text = text.rpartition(" ")[0]  # it may have been cut off in mid-word
-    return Candidate(text, log_probability)
+    if len(tokens) < _OUTPUT_TOKENS:
+        return text
+    for size in (3, 2, 1):
+        copied = re.escape(" ".join(text.split()[-size:]))
+        if found := re.search(rf"(?<!\w)(?i:{copied})(\w*(?: [A-Z\d]\w+){{0,2}})", source):
+            return text + found[1]
+    return text.rpartition(" ")[0]
