@@ -18,8 +18,7 @@ def list_as_csv(mails: Iterable[Found]) -> None:
     print_csv(("id", *_CSV_KEYS, "labels", *FIELDS), map(_record, mails))
 
 
-def _summary(mail: Found) -> list[object]:
-    result, fields = mail.result, mail.result.fields
+def facts_of(fields: dict[str, str]) -> str:
     facts = [
         f"{fields['amount']} {fields.get('currency', '')}".strip() if "amount" in fields else None,
         f"due {fields['due']}" if "due" in fields else None,
@@ -27,13 +26,18 @@ def _summary(mail: Found) -> list[object]:
         fields.get("starts", "").replace("T", " ")[:16],
         fields.get("tracking"),
     ]
+    return ", ".join(filter(None, facts))
+
+
+def _summary(mail: Found) -> list[object]:
+    result = mail.result
     return [
         mail.id,
         result.date and result.date.astimezone().date(),
         result.sender_name or result.sender,
         result.subject or (result.suggested_subject and f"[{result.suggested_subject}]"),
         ",".join(result.labels) + (" (gone)" if mail.is_gone else ""),
-        ", ".join(filter(None, facts)),
+        facts_of(result.fields),
     ]
 
 

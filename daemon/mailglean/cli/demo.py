@@ -1,0 +1,36 @@
+"""`mailglean demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mailglean.cli.app import ConfigOption, app
+
+
+@app.command()
+def demo(
+    keep: Annotated[Path | None, typer.Option(help="Leave the mail, a config and the store here.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Analyse a mailbox of invented mail. Needs no account, and touches none."""
+    from tempfile import TemporaryDirectory
+
+    from rich.console import Console
+
+    from mailglean.api import Mailglean
+    from mailglean.config import load_config
+    from mailglean.demo import fill_store, prepare, report
+    from mailglean_models.subject.downloads import Copy
+
+    console = Console(highlight=False)
+    with TemporaryDirectory(prefix="mailglean-demo-") as scratch:
+        own_config = prepare((keep or Path(scratch)).expanduser().absolute(), config)
+        with console.status("Loading the models and reading the mail"):
+            fill_store(own_config)
+        with Mailglean(own_config) as store:
+            report.show_findings(console, list(store.query()))
+        settings = load_config(own_config).settings
+    if absence := Copy(settings.subject_model, settings.model_dir).absence():
+        console.print(f"{absence}\n", markup=False)
+    report.show_next_steps(console, keep and own_config)
