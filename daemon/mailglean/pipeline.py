@@ -8,10 +8,12 @@ from sqlalchemy import Connection
 
 from mailglean import metrics
 from mailglean.config import Config
+from mailglean.learning.personal import personal_labels
+from mailglean.rules.applying import apply_rules
 from mailglean.store import Database
 from mailglean.store.erasing import restore_text, without_text
 from mailglean.store.forgotten import places_to_keep
-from mailglean.store.labelling import Label, Owned, add_labels, already_owned, model_labels
+from mailglean.store.labelling import Owned, add_labels, already_owned
 from mailglean.store.loading import load_results
 from mailglean.store.places import Place
 from mailglean.store.saving import ids_of, save_places, save_results
@@ -62,10 +64,6 @@ class Pipeline:
             results.update(zip(new, self.workers.analyze(list(new.values()), LABELLING_STEPS), strict=True))
         return [results[key] for key in fingerprints]
 
-    def labels_for(self, owner: str, result: Analysis) -> list[Label]:
-        """The labels that a mail gets when it first reaches `owner`."""
-        return model_labels(result)
-
     def store(
         self, results: Sequence[Analysis], places: Sequence[Sequence[Place]], is_backfill: bool = False
     ) -> list[Filed]:
@@ -82,17 +80,22 @@ class Pipeline:
                 else Filed(ids[result.fingerprint], result, new.pop(result.fingerprint, None) is not None)
                 for result, its_places in allowed
             ]
-            self._place(connection, filed, [its_places or () for _, its_places in allowed])
+            arrived = self._place(connection, filed, [its_places or () for _, its_places in allowed])
+            if not is_backfill:
+                apply_rules(connection, self.config, arrived)
         for mail in (mail for mail in filed if mail.is_new):
             metrics.STORED.labels(mail.result.category or "error").inc()
             if mail.result.error:
                 log.warning("Mail %d is stored without labels: %s", mail.message, mail.result.error)
-        if any(mail.is_new for mail in filed):
+        if arrived:
             for listener in self.on_new_mail:
                 listener()
         return filed
 
-    def _place(self, connection: Connection, filed: list[Filed], places: Sequence[Sequence[Place]]) -> None:
+    def _place(
+        self, connection: Connection, filed: list[Filed], places: Sequence[Sequence[Place]]
+    ) -> list[Owned]:
+        """Record the copies, and label and return the mails that their owners did not have before."""
         copies = [
             (message, result, place)
             for (message, result, _), its_places in zip(filed, places, strict=True)
@@ -101,9 +104,10 @@ class Pipeline:
         ]
         known = already_owned(connection, [message for message, _, _ in copies])
         first_seen = {
-            owned: self.labels_for(place.owner, result)
+            owned: result
             for message, result, place in copies
             if (owned := Owned(message, place.owner)) not in known
         }
         save_places(connection, ((message, place) for message, _, place in copies))
-        add_labels(connection, first_seen)
+        add_labels(connection, personal_labels(connection, first_seen))
+        return list(first_seen)

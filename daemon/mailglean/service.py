@@ -10,9 +10,11 @@ from functools import partial
 
 from mailglean import supervisor
 from mailglean.config import Config
+from mailglean.learning.retraining import Retraining
 from mailglean.monitoring import Monitoring
 from mailglean.parts import Context, Part
 from mailglean.pipeline import LABELLING_STEPS, Pipeline
+from mailglean.rules.commands import RuleCommands
 from mailglean.sources.delivery.milter import MilterServer
 from mailglean.sources.delivery.smtp import SmtpServer
 from mailglean.sources.imap.part import ImapAccounts
@@ -31,7 +33,7 @@ class Service:
         self._context = context
         self._parts: dict[Hashable, Part] = {}
 
-    def _wanted(self) -> Iterator[tuple[Hashable, Callable[[], Part]]]:
+    def _wanted(self, once: bool = False) -> Iterator[tuple[Hashable, Callable[[], Part]]]:
         """The configured parts, in the order of `run --once`, each with a key that a reload compares.
 
         A listener whose own settings are the same keeps its key, and so its connections.
@@ -43,8 +45,13 @@ class Service:
             yield repr(config.smtp), partial(SmtpServer, context, config.smtp)
         if config.metrics:
             yield repr(config.metrics), partial(Monitoring, config.metrics, self.faults)
+        yield object(), partial(Retraining, context)
         if config.accounts:
             yield object(), partial(ImapAccounts, context)
+        if once:  # for the corrections that the accounts have just brought
+            yield object(), partial(Retraining, context)
+        if any(rule.command for rule in config.rules):
+            yield object(), partial(RuleCommands, context)
         yield object(), partial(SubjectFiller, context)
         yield object(), partial(Retention, context)
 
@@ -53,7 +60,7 @@ class Service:
 
     async def catch_up(self) -> None:
         failures = []
-        for _, make in self._wanted():
+        for _, make in self._wanted(once=True):
             try:
                 await make().catch_up()
             except UserError as error:  # one account's trouble leaves the subjects still to do

@@ -52,14 +52,14 @@ class Workers:
             self.call(analyze, [], self.settings, steps)  # raises if the mail is not to blame
             return [failure(data, "failed: the analysis worker died") for data in messages]
 
-    def warm_up(self, steps: Sequence[str]) -> None:
-        """Start every worker and load its models."""
-        with ThreadPoolExecutor(self.count or 1) as threads:
-            list(
-                threads.map(
-                    lambda _: self.call(analyze, [_SAMPLE], self.settings, steps), range(self.count or 1)
-                )
-            )
+    def warm_up(self, steps: Sequence[str]) -> dict[str, str]:
+        """Start every worker and load its models, and return their versions."""
+        with ThreadPoolExecutor(count := self.count or 1) as threads:
+            calls = [
+                threads.submit(self.call, analyze, [_SAMPLE], self.settings, steps) for _ in range(count)
+            ]
+        [result], *_ = [call.result() for call in calls]
+        return result.versions
 
     def close(self) -> None:
         self._executor.shutdown()

@@ -1,5 +1,6 @@
 """What analysis finds in one mail. This module is light: the store and the queries import it."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +13,8 @@ CATEGORIES = (
     *("account", "promotion", "newsletter", "notification", "personal"),
 )
 LABELS = (*CATEGORIES, "food")
+# Dovecot's keywords stop at 50 characters, and IMAP's atoms are ASCII (RFC 3501 section 9).
+LABEL_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,43}")
 FIELDS = (
     *("amount", "currency", "due", "check_in", "check_out"),
     *("confirmation", "tracking", "starts", "location"),

@@ -9,6 +9,7 @@ from mailglean_models.fields.extractor import FIELDS_OF, FieldExtractor
 from mailglean_models.food import FoodDetector
 from mailglean_models.language import detect_language
 from mailglean_models.mail import Mail
+from mailglean_models.plugins import run_plugins
 from mailglean_models.result import Analysis, ZonedLine
 from mailglean_models.riser.classifier import Classifier
 from mailglean_models.settings import Settings
@@ -25,6 +26,8 @@ def run_steps(mails: Sequence[Mail], settings: Settings, steps: Sequence[str]) -
         _food_detector().detect(results)
     if {"fields", "subject"}.intersection(steps):
         _extract_fields(mails, results)
+    if {"category", "food", "fields"}.issubset(steps):
+        run_plugins(mails, results)
     if "subject" in steps:
         for result, suggestion in zip(results, suggest_subjects(results, settings), strict=True):
             result.suggested_subject, result.versions["subject"] = suggestion

@@ -28,7 +28,10 @@ def import_(
     from mailglean.subjects import Backlog
     from mailglean.workers import Workers
 
-    settings, files = load_config(config), MailFiles(paths)
+    settings, files = (
+        load_config(config),
+        MailFiles([path if str(path) == "-" else path.absolute() for path in paths]),
+    )
     read = new = 0
     with closing(Workers(settings.settings, settings.workers or 0)) as workers, Progress() as progress:
         pipeline = Pipeline(settings, Database(settings.database_url), workers)
@@ -37,7 +40,9 @@ def import_(
             lambda batch: pipeline.analyze([mail.data for mail in batch]), files.batches(), workers.count + 1
         )
         for batch, results in done:
-            filed = pipeline.store(results, [[Place(account, "file", mail.source)] for mail in batch])
+            filed = pipeline.store(
+                results, [[Place(account, "file", mail.source)] for mail in batch], is_backfill=True
+            )
             read, new = read + len(filed), new + sum(mail.is_new for mail in filed)
             progress.update(task, completed=read)
         progress.update(task, total=read)

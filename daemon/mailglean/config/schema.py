@@ -1,5 +1,6 @@
 """The top level of the configuration."""
 
+from collections import Counter
 from typing import Literal
 
 from platformdirs import user_data_path
@@ -7,6 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from mailglean.config.account import Account
 from mailglean.config.listeners import Metrics, Milter, Smtp
+from mailglean.config.rule import Rule
 from mailglean.config.section import ConfigPath, Section
 from mailglean_models.settings import Settings
 
@@ -21,6 +23,8 @@ class Config(Section):
     workers: int | None = Field(None, ge=1)
     erase_text_after_days: int | Literal["never"] = 30
     accounts: list[Account] = Field([], alias="account")
+    rules: list[Rule] = Field([], alias="rule")
+    retrain_minutes: float = Field(10, gt=0)
     milter: Milter | None = None
     smtp: Smtp | None = None
     metrics: Metrics | None = None
@@ -52,6 +56,17 @@ class Config(Section):
     @property
     def has_sources(self) -> bool:
         return bool(self.accounts or self.milter or self.smtp)
+
+    @field_validator("rules")
+    @classmethod
+    def _distinct_rules(cls, rules: list[Rule]) -> list[Rule]:
+        """Number the rules that have one query and no names, so that each acts."""
+        seen: Counter[str] = Counter()
+        for index, rule in enumerate(rules):
+            seen[rule.key] += 1
+            if seen[rule.key] > 1:
+                rules[index] = rule.model_copy(update={"name": f"{rule.key} ({seen[rule.key]})"})
+        return rules
 
     @property
     def database_url(self) -> str:

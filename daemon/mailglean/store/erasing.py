@@ -14,6 +14,7 @@ from mailglean.store.schema import (
     analyses,
     erased_texts,
     forgotten,
+    habits,
     locations,
     messages,
     metadata,
@@ -40,6 +41,9 @@ def forget(connection: Connection, mails: Collection[Owned]) -> None:
         upsert(
             connection, forgotten, [{"fingerprint": f, "owner": o, "is_scrubbed": False} for f, o in marks]
         )
+        # Their weights hold traces of the mail. They are learned again from what is left.
+        owners = select(locations.c.owner).where(locations.c.message.in_(fingerprints))
+        connection.execute(delete(habits).where(habits.c.owner.in_(owners)))
         for table in reversed(of_owners):
             theirs = tuple_(table.c.message, table.c.owner).in_(some)
             connection.execute(delete(table).where(table.c.message.in_(fingerprints), theirs))

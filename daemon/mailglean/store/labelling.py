@@ -1,6 +1,5 @@
 """Each owner's labels, and the corrections that nothing else may overwrite."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,11 +8,9 @@ from sqlalchemy import Connection, delete, select
 from mailglean.store.schema import corrections, labels, locations, now
 from mailglean.store.statements import insert_new, upsert
 from mailglean_models.errors import UserError
-from mailglean_models.result import Analysis
+from mailglean_models.result import LABEL_NAME, LABELS, Analysis
 
 KEYWORD_PREFIX = "glean-"
-# Dovecot's keywords stop at 50 characters, and IMAP's atoms are ASCII (RFC 3501 section 9).
-LABEL_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,43}")
 
 
 class Owned(NamedTuple):
@@ -46,6 +43,8 @@ def model_labels(result: Analysis) -> list[Label]:
             "model",
             result.versions.get("food" if name == "food" else "category"),
         )
+        if name in LABELS
+        else Label(name, None, "plugin")
         for name in result.labels
     ]
 
@@ -67,6 +66,17 @@ def add_labels(connection: Connection, wanted: Mapping[Owned, Sequence[Label]]) 
         if (*mail, label.label) not in corrected
     ]
     insert_new(connection, labels, rows)
+
+
+def replace_model_labels(connection: Connection, wanted: Mapping[Owned, Sequence[Label]]) -> int:
+    """Replace all labels but the owners' own and the rules', and count the mails whose labels changed."""
+    before = labels_of(connection, wanted)
+    for mail in wanted:
+        connection.execute(
+            delete(labels).filter_by(**mail._asdict()).where(labels.c.origin.not_in(("user", "rule")))
+        )
+    add_labels(connection, wanted)
+    return sum(names != before[mail] for mail, names in labels_of(connection, wanted).items())
 
 
 def labels_of(connection: Connection, mails: Iterable[Owned]) -> dict[Owned, list[str]]:

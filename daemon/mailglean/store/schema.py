@@ -151,6 +151,28 @@ corrections = Table(
     Column("made_at", UtcTime, nullable=False),
 )
 
+# What was learned from one owner's putting a label on mail, or taking it off.
+habits = Table(
+    "habits",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("label", Text, primary_key=True),
+    Column("present", Boolean, primary_key=True),
+    Column("weights", LargeBinary),  # safetensors; empty until a model proves itself
+    Column("trained_at", UtcTime),
+    Column("revised_at", UtcTime, nullable=False),
+)
+
+rule_matches = Table(
+    "rule_matches",
+    metadata,
+    _message(primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("rule", Text, primary_key=True),
+    Column("matched_at", UtcTime, nullable=False),
+    Column("command", Text, index=True),  # "waiting", "started", "done", or what went wrong
+)
+
 # One row for each run of lines with the same zone and part; blank lines join the run before them.
 zones = Table(
     "zones",

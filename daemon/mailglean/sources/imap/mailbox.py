@@ -16,8 +16,9 @@ from imapclient.response_parser import parse_fetch_response
 
 from mailglean.config.account import Account, folder_name
 from mailglean.store.copies import Tags
-from mailglean.store.labelling import KEYWORD_PREFIX, LABEL_NAME
+from mailglean.store.labelling import KEYWORD_PREFIX
 from mailglean.terminal import printable
+from mailglean_models.result import LABEL_NAME
 
 Item = TypeVar("Item")
 

@@ -1,0 +1,49 @@
+"""A `[[rule]]` table."""
+
+import shlex
+from typing import Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from mailglean.config.section import Section
+from mailglean_models.errors import UserError
+
+
+class Rule(Section):
+    query: str = Field(min_length=1)
+    name: str | None = None
+    label: str | None = None
+    flag: bool = False
+    move: str | None = Field(None, min_length=1)
+    command: list[str] | None = Field(None, min_length=1)
+
+    @property
+    def key(self) -> str:
+        """What "once per mail" goes by."""
+        return self.name or self.query
+
+    @field_validator("query", "label")
+    @classmethod
+    def _well_formed(cls, text: str, info: ValidationInfo) -> str:
+        # Imported here, since both import the configuration.
+        from mailglean.query import parse
+        from mailglean.store.labelling import label_name
+
+        try:
+            if info.field_name == "label":
+                return label_name(text)
+            parse(text)
+        except UserError as error:
+            raise ValueError(str(error)) from error
+        return text
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _as_words(cls, command: object) -> object:
+        return shlex.split(command) if isinstance(command, str) else command
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if not (self.label or self.flag or self.move or self.command):
+            raise ValueError("say what the rule does, with label, flag, move or command")
+        return self

@@ -1,0 +1,1 @@
+"""Learning from each owner's corrections."""

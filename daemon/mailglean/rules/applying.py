@@ -1,0 +1,33 @@
+"""Finding the mails that rules match, and recording what is to be done with them."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, select
+
+from mailglean.config import Config
+from mailglean.query import matching, parse
+from mailglean.store.labelling import Label, Owned, add_labels
+from mailglean.store.requests import request
+from mailglean.store.schema import now, rule_matches
+from mailglean.store.statements import insert_new
+
+
+def apply_rules(connection: Connection, config: Config, mails: Collection[Owned]) -> int:
+    """Apply each rule, in order, to those of `mails` that it has not acted on, and count the matches."""
+    count = 0
+    for rule in config.rules if mails else ():
+        done = select(rule_matches.c.message, rule_matches.c.owner).filter_by(rule=rule.key)
+        done = done.where(rule_matches.c.message.in_({mail.message for mail in mails}))
+        fresh = set(mails) - {Owned(*row) for row in connection.execute(done)}
+        matched = sorted(matching(connection, parse(rule.query, config.owner_of), fresh))
+        row = {"rule": rule.key, "matched_at": now(), "command": "waiting" if rule.command else None}
+        insert_new(connection, rule_matches, [mail._asdict() | row for mail in matched])
+        if rule.label:
+            add_labels(connection, {mail: [Label(rule.label, None, "rule")] for mail in matched})
+        for mail in matched:
+            if rule.flag:
+                request(connection, mail, "flag")
+            if rule.move:
+                request(connection, mail, "move", rule.move)
+        count += len(matched)
+    return count

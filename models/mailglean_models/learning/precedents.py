@@ -1,0 +1,38 @@
+"""One correction, carried over to the same sender's next mail of the same kind."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mailglean_models.learning.features import words_of
+from mailglean_models.result import Analysis
+
+# The share of words that two mails must have in common: less, the more else they share.
+_TWIN, _SAME_CATEGORY, _OTHER_CATEGORY = 0.12, 0.3, 0.65
+
+
+class Precedent(NamedTuple):
+    mail: Analysis
+    label: str
+    present: bool
+
+
+def follow(precedents: Sequence[Precedent], mail: Analysis) -> dict[str, bool]:
+    """For each label, what the owner decided on the most similar mail. Precedents come oldest first."""
+    words = _words(mail)
+    nearest: dict[str, tuple[float, bool]] = {}
+    for earlier, label, present in precedents:
+        theirs = _words(earlier)
+        shared = len(words & theirs) / max(len(words | theirs), 1)
+        # A shop sends receipts and adverts in one layout, and a person writes everything in one.
+        is_twin = earlier.template == mail.template and mail.category != "personal"
+        needed = (
+            _OTHER_CATEGORY if earlier.category != mail.category else _TWIN if is_twin else _SAME_CATEGORY
+        )
+        similarity = round(shared, 1)  # coarse, so that of near equals the later one wins
+        if shared >= needed and similarity >= nearest.get(label, (0,))[0]:
+            nearest[label] = similarity, present
+    return {label: present for label, (_, present) in nearest.items()}
+
+
+def _words(mail: Analysis) -> set[str]:
+    return words_of(f"{mail.subject} {mail.content}")

@@ -1,0 +1,116 @@
+from itertools import count
+
+import pytest
+from sqlalchemy import select
+
+from dovecot import Dovecot
+from mailglean.learning.retraining import retrain
+from mailglean.pipeline import Arrival
+from mailglean.reanalysis import relabel
+from mailglean.store import erasing
+from mailglean.store.labelling import Owned, correct, labels_of
+from mailglean.store.places import Place
+from mailglean.store.schema import habits
+from mailglean_models.corpus.records import read_records
+from mailglean_models.corpus.rendering import render
+from support import BILL, make_mail
+
+ENGLISH = [record for record in read_records("train") if record.language == "en"]
+PARCELS = [render(record) for record in ENGLISH if record.category == "shipping"]
+OTHERS = [render(record) for record in ENGLISH[::8] if record.category not in ("shipping", "order")]
+
+
+@pytest.fixture
+def owner(pipeline):
+    uids = count(1)
+
+    class Owner:
+        def __init__(self, name):
+            self.name = name
+
+        def receives(self, *mails):
+            filed = pipeline.ingest(
+                [Arrival(mail, [Place(self.name, "imap", "INBOX", 1, next(uids))]) for mail in mails]
+            )
+            return [Owned(mail.message, self.name) for mail in filed]
+
+        def corrects(self, mails, label, present=True):
+            with pipeline.database.write() as connection:
+                for mail in mails:
+                    correct(connection, mail, label, present, "command")
+
+        def labels(self, mails):
+            with pipeline.database.read() as connection:
+                return list(labels_of(connection, mails).values())
+
+    return Owner
+
+
+def test_one_correction_fixes_the_next_such_mail_for_that_owner_alone(owner):
+    ann, bob = owner("ann"), owner("bob")
+    february = ann.receives(make_mail())
+    ann.corrects(february, "bill", present=False)
+    ann.corrects(february, "flat")
+    march = make_mail("Your invoice for March", BILL.replace("February", "March").replace("42.10", "39.00"))
+    advert = make_mail("Save 20% on solar panels", "Spring sale! Order now and save. Offer ends Sunday.")
+    assert ann.labels(ann.receives(march, advert)) == [["flat"], ["promotion"]]
+    assert bob.labels(bob.receives(march)) == [["bill"]]
+
+
+def test_a_new_label_is_learned_from_ten_examples_and_forgotten_with_them(owner, pipeline):
+    ann = owner("ann")
+    ann.receives(*OTHERS[:120], *PARCELS[10:20])
+    examples = ann.receives(*PARCELS[:10])
+    ann.corrects(examples, "deliveries")
+    [report] = retrain(pipeline.database, pipeline.workers)
+    assert "learned" in report and not list(retrain(pipeline.database, pipeline.workers))
+
+    parcels, others = ann.labels(ann.receives(*PARCELS[20:60])), ann.labels(ann.receives(*OTHERS[120:]))
+    assert sum("deliveries" in labels for labels in parcels) >= 32
+    assert sum("deliveries" in labels for labels in others) <= 2
+    assert not any(
+        "deliveries" in labels for labels in owner("bob").labels(owner("bob").receives(*PARCELS[60:70]))
+    )
+
+    with pipeline.database.write() as connection:
+        erasing.forget(connection, examples[:1])
+        assert not connection.execute(select(habits)).all()
+
+
+def test_a_model_that_does_worse_replaces_nothing(owner, pipeline):
+    ann = owner("ann")
+    others = ann.receives(*OTHERS)
+    ann.corrects(ann.receives(*PARCELS[:6]), "deliveries")
+    list(retrain(pipeline.database, pipeline.workers))
+    with pipeline.database.read() as connection:
+        before = connection.scalar(select(habits.c.weights))
+    ann.corrects(others[::9], "deliveries")  # slips of the hand, with nothing in common
+    [report] = retrain(pipeline.database, pipeline.workers)
+    with pipeline.database.read() as connection:
+        assert before and connection.scalar(select(habits.c.weights)) == before, report
+
+
+def test_relabelling_never_overwrites_a_correction(owner, pipeline):
+    ann = owner("ann")
+    mails = ann.receives(make_mail(), make_mail())
+    ann.corrects(mails[:1], "bill", present=False)
+    ann.corrects(mails[1:], "bill")
+    assert relabel(pipeline, mails) == 0
+    assert ann.labels(mails) == [[], ["bill"]]
+
+
+def test_a_keyword_set_in_a_mail_program_teaches_the_next_run(mailglean):
+    with Dovecot() as dovecot:
+        mailglean.configure(dovecot.account(mailglean.home))
+        dovecot.deliver(make_mail())
+        mailglean.run("run", "--once")
+        with dovecot.client() as client:
+            client.add_flags([1], ["glean-taxes"])
+        dovecot.deliver(make_mail("Your invoice for March"))
+        mailglean.run("run", "--once")
+        assert dovecot.flags()[2] == {"glean-bill", "glean-taxes"}
+
+        mailglean.run("label", "subject:March", "-bill", "+Flat")
+        assert "Analysed 2 mails again" in mailglean.run("reanalyze", "--force").stdout
+        mailglean.run("run", "--once")
+        assert dovecot.flags()[2] == {"glean-taxes", "glean-flat"}
