@@ -1,15 +1,18 @@
-"""Where an account's password comes from."""
+"""Where an account's password or token comes from."""
 
 import os
 import shlex
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 from mailglean.config import Account, Config
+from mailglean.config.loading import SYSTEM_CONFIG, SYSTEM_STATE
 from mailglean.text_files import read_text
 from mailglean_models.errors import UserError
 
+SYSTEM_CREDENTIALS = SYSTEM_CONFIG.parent / "credentials"
 _COMMAND_SECONDS = 120  # time enough to unlock a password manager
 
 
@@ -21,18 +24,40 @@ class Secret:
 
 def secret_for(account: Account, config: Config) -> Secret:
     """The account's secret, read afresh. Raises `UserError` if there is none."""
-    if account.password_file:
-        return _from_file(account.password_file)
+    if account.oauth:
+        from mailglean.setup.oauth.tokens import access_token  # most accounts never need its imports
+
+        return Secret(access_token(account, config), is_token=True)
     if account.password_command:
         return _first_line(_output_of(account.password_command), "The output of password_command")
-    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
-        for path in (Path(folder, f"{account.name}.password"), Path(folder, account.name)):
-            if path.is_file():
-                return _from_file(path)
+    if path := account.password_file or _credential(account, config):
+        return _from_file(path)
     raise UserError(
         f'The account "{account.name}" has no password. Set password_file or password_command,'
-        f" or give the service a systemd credential named {account.name}.password."
+        f" or give the service a systemd credential named {password_name(account.name)}."
     )
+
+
+def password_name(account_name: str) -> str:
+    return f"{quote(account_name, safe='@+')}.password"
+
+
+def password_path(account: Account, config: Config) -> Path | None:
+    """The file in which the user keeps this account's password, if that is how it is kept."""
+    if account.oauth or account.password_command:
+        return None
+    if config.state_dir == SYSTEM_STATE and not account.password_file:
+        return SYSTEM_CREDENTIALS / password_name(account.name)
+    return account.password_file
+
+
+def _credential(account: Account, config: Config) -> Path | None:
+    if not (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
+        return password_path(account, config)  # for commands that root runs beside the system service
+    name = password_name(account.name)
+    # systemd gives the files of a folder of credentials the prefix that the unit names.
+    paths = (Path(folder, name), Path(folder, f"mailglean_{name}"))
+    return next(filter(Path.is_file, paths), None)
 
 
 def _from_file(path: Path) -> Secret:

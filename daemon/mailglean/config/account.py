@@ -26,6 +26,10 @@ class Account(Section):
     user: str
     password_file: ConfigPath | None = None
     password_command: str | list[str] | None = None
+    oauth: Literal["google", "microsoft"] | None = None
+    oauth_client_file: ConfigPath | None = None
+    oauth_client_id: str | None = None
+    oauth_authority: str = Field("https://login.microsoftonline.com/common", pattern="^https://")
     folders: list[FolderName] = Field(["INBOX"], min_length=1)
     addresses: list[str] = Field(default_factory=list)
     tags: Literal["auto", "keywords", "gmail", "database"] = "auto"
@@ -59,6 +63,16 @@ class Account(Section):
     def _no_password_in_the_clear(self) -> Self:
         if self.tls == "none" and not is_loopback(self.host):
             raise ValueError('tls = "none" is allowed only to a loopback host: use "implicit" or "starttls"')
+        return self
+
+    @model_validator(mode="after")
+    def _one_way_to_log_in(self) -> Self:
+        ways = [key for key in ("password_file", "password_command", "oauth") if getattr(self, key)]
+        if ways[1:]:
+            raise ValueError(f"{ways[0]} and {ways[1]} are both set: keep one")
+        needed = {"google": "oauth_client_file", "microsoft": "oauth_client_id"}
+        if self.oauth and not getattr(self, needed[self.oauth]):
+            raise ValueError(f'oauth = "{self.oauth}" needs {needed[self.oauth]}: see docs/setup.md')
         return self
 
     def receives(self, address: str) -> bool:

@@ -31,10 +31,12 @@ def load_config(given: Path | None = None) -> Config:
     path = config_path(given)
     if not (given or os.environ.get("MAILGLEAN_CONFIG") or path.exists()):
         return Config.model_validate({})
+    return parse_config(read_text(path), path)
+
+
+def parse_config(text: str, path: Path) -> Config:
     try:
-        return Config.model_validate(
-            tomllib.loads(read_text(path)), context={"folder": path.absolute().parent}
-        )
+        return Config.model_validate(tomllib.loads(text), context={"folder": path.absolute().parent})
     except tomllib.TOMLDecodeError as error:
         raise UserError(
             f'{path}: {error}. Write each setting as key = "text" with straight quotes, or key = 123.'

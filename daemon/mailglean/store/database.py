@@ -89,6 +89,11 @@ def sqlite_path(url: str | URL) -> Path | None:
     return Path(parsed.database or "").expanduser() if parsed.get_backend_name() == "sqlite" else None
 
 
+def has_password(url: str) -> bool:
+    parsed = _parse_url(url)
+    return bool(parsed.password or parsed.query.get("password"))
+
+
 def _parse_url(url: str | URL) -> URL:
     try:
         parsed = make_url(url)

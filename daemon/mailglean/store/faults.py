@@ -5,13 +5,14 @@ from mailglean_models.errors import UserError
 _FULL = "cannot grow: the disk is full. Free some space; what is stored is intact."
 _LOCKED = "is locked by another program. Close that program, or end its transaction."
 _RESTORE = "Stop mailglean, then run `mailglean restore BACKUP`, or move the file away to start afresh."
+CORRUPT = f"is corrupt. {_RESTORE}"
 _ADVICE = {
     "SQLITE_FULL": _FULL,
     "SQLITE_IOERR": "cannot be written or read: the disk is full or failing. Check both.",
     "SQLITE_BUSY": _LOCKED,
     "SQLITE_READONLY": "is read-only for this user. Check the owner and mode of the file and its folder.",
     "SQLITE_CANTOPEN": "cannot be opened. Check that it is a file, and its owner and mode and its folder's.",
-    "SQLITE_CORRUPT": f"is corrupt. {_RESTORE}",
+    "SQLITE_CORRUPT": CORRUPT,
     "SQLITE_NOTADB": f"is corrupt, or is not a database. {_RESTORE}",
     # PostgreSQL's codes, from appendix A of its manual.
     "53100": _FULL,

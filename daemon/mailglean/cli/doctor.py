@@ -1,0 +1,28 @@
+"""`mailglean doctor`."""
+
+import json
+
+import typer
+
+from mailglean.cli.app import ConfigOption, JsonOption, app
+from mailglean.terminal import printable
+
+_COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
+
+
+@app.command()
+def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Check the configuration, servers, models and database, and say how to fix each fault."""
+    from mailglean.setup.checks import examine
+
+    faults = 0
+    for finding in examine(config):
+        faults += finding.state == "fault"
+        if as_json:
+            print(json.dumps(finding._asdict()), flush=True)
+        else:
+            state = typer.style(f"{finding.state:<5}", _COLOURS[finding.state])
+            typer.echo(f"{state}  {printable(f'{finding.check:<16} {finding.text}')}")
+    if not as_json:
+        print(f"\n{faults} to fix." if faults else "\nNothing needs fixing.")
+    raise typer.Exit(1 if faults else 0)

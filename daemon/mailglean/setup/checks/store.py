@@ -1,0 +1,48 @@
+"""Whether the database opens, is whole and can grow."""
+
+import os
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from mailglean.config import Config
+from mailglean.config.loading import SYSTEM_STATE
+from mailglean.setup.checks.finding import Verdicts
+from mailglean.store import Database
+from mailglean.store.accounts import account_states
+from mailglean.store.database import sqlite_path
+from mailglean.store.faults import CORRUPT, NoDatabase
+from mailglean.store.schema import messages
+
+_LOW_BYTES = 200 * 2**20
+
+
+def check_store(config: Config) -> Verdicts:
+    if path := sqlite_path(config.database_url):
+        yield from _check_room(path, is_own=config.state_dir != SYSTEM_STATE)
+    try:
+        database = Database(config.database_url, read_only=True)
+    except NoDatabase as absence:
+        yield "note", str(absence)
+        return
+    with closing(database), database.read() as connection:
+        if path and connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+            yield "fault", f"The database {database.name} {CORRUPT}"
+            return
+        count = connection.scalar(select(func.count()).select_from(messages))
+        states = account_states(connection)
+    yield "ok", f"{database.name} holds {count} mails."
+    for account in config.accounts:
+        if account.name in states and (error := states[account.name].last_error):
+            yield "note", f'The daemon\'s last try of "{account.name}" failed: {error}'
+
+
+def _check_room(path: Path, is_own: bool) -> Verdicts:
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    for needed in (folder, path) if is_own else ():
+        if needed.exists() and not os.access(needed, os.W_OK):
+            yield "fault", f"This user cannot write {needed}. Check its owner and mode, or change state_dir."
+    if (free := shutil.disk_usage(folder).free) < _LOW_BYTES:
+        yield "fault", f"Only {free // 2**20} MB are free in {folder}. Free some space."

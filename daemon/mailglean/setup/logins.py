@@ -1,0 +1,62 @@
+"""Trying a login, and keeping a secret only once the mail server has accepted it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from imapclient.exceptions import IMAPClientError
+
+from mailglean.config import Account, Config
+from mailglean.credentials import Secret, password_path
+from mailglean.setup.files import write_private
+from mailglean.setup.oauth import tokens
+from mailglean.setup.questions import ask_password
+from mailglean.sources.imap.connection import LoginRefused, NetworkFault, connect, disconnect
+from mailglean.sources.imap.mailbox import Mailbox, describe
+from mailglean.terminal import printable
+from mailglean_models.errors import UserError
+
+_TRIES = 3
+
+
+@contextmanager
+def visit(account: Account, config: Config, secret: Secret | None = None) -> Iterator[Mailbox]:
+    client = connect(account, config, secret)
+    try:
+        yield Mailbox(client, account)
+    except (OSError, IMAPClientError) as error:
+        raise NetworkFault(f"{account.host} failed after the login: {describe(error)}. Try again.") from None
+    finally:
+        disconnect(client)
+
+
+def working_password(account: Account, config: Config) -> Secret:
+    """Ask for the password, and at a terminal ask again after a slip."""
+    tries_left = _TRIES if sys.stdin.isatty() else 1
+    while True:
+        try:
+            with visit(account, config, secret := ask_password(account.user)):
+                return secret
+        except LoginRefused as error:
+            if not (tries_left := tries_left - 1):
+                raise
+            print(printable(str(error)))
+
+
+def renew_password(account: Account, config: Config) -> None:
+    if not (path := password_path(account, config)):
+        raise UserError(
+            f'The account "{account.name}" has neither oauth nor password_file.'
+            " Change its password where it is kept, and check it with `mailglean doctor`."
+        )
+    write_private(path, working_password(account, config).value + "\n", keep_mode=True)
+
+
+def sign_in(account: Account, config: Config, open_browser: bool, by_code: bool) -> None:
+    provider = tokens.provider_of(account)
+    grant = provider.sign_in_by_code(account) if by_code else provider.sign_in(account, open_browser)
+    try:
+        with visit(account, config, Secret(grant.access_token, is_token=True)):
+            tokens.save(account, config, grant)
+    except LoginRefused as error:
+        raise UserError(f"{error} Sign in as {account.user}, and check that it may use IMAP.") from None

@@ -1,0 +1,87 @@
+"""Adding an account to the configuration, leaving the rest of the file as it is."""
+
+import re
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from mailglean.config.loading import SYSTEM_STATE, parse_config
+from mailglean.credentials import password_name, password_path
+from mailglean.setup.files import write_private
+from mailglean.setup.logins import working_password
+from mailglean.setup.providers import MICROSOFT, PROVIDERS, provider_called, provider_of_address
+from mailglean.setup.questions import ask
+from mailglean.text_files import read_text
+from mailglean_models.errors import UserError
+
+Table = dict[str, Any]
+
+
+def interview(address: str | None, given: Table) -> Table:
+    """An account's settings: those `given` as options, its provider's, and the user's answers."""
+    address = address or ask("Mail address")
+    table: Table = {"host": None, "user": address} | {key: value for key, value in given.items() if value}
+    provider = None if table["host"] else provider_of_address(address)
+    if not provider:
+        if not table["host"]:
+            print(f"Name your IMAP server, or one of: {', '.join(known.name for known in PROVIDERS)}.")
+            table["host"] = ask("Server")
+        provider = provider_called(table["host"])
+    if provider:
+        table = {"host": None, "port": provider.port, "tls": provider.tls} | table | {"host": provider.host}
+        if provider.advice and not {"oauth_client_file", "oauth_client_id"} & table.keys():
+            print(provider.advice)
+        if provider is MICROSOFT and "oauth_client_id" not in table:
+            table["oauth_client_id"] = ask("Application (client) id")
+        if provider.name == "proton" and "ca_file" not in table:
+            table["ca_file"] = Path(ask("Path of Bridge's cert.pem"))
+    elif with_port := re.fullmatch(r"([^:]+):(\d+)", table["host"]):
+        table["host"], table["port"] = with_port[1], int(with_port[2])
+    if table.get("port") == 143:
+        table.setdefault("tls", "starttls")
+    if "oauth_client_file" in table or "oauth_client_id" in table:
+        table["oauth"] = "google" if "oauth_client_file" in table else "microsoft"
+    if table["user"] != address and "@" in address:
+        table["addresses"] = [address]
+    return {key: _as_setting(value) for key, value in table.items() if value}
+
+
+def add_account(path: Path, table: Table) -> str:
+    """Test the login, unless it is OAuth's, then write the account and its password. Returns its name."""
+    before = read_text(path) if path.exists() else ""
+    config = parse_config(before, path)
+    for known in config.accounts:
+        if (known.host.lower(), known.user.lower()) == (table["host"].lower(), table["user"].lower()):
+            raise UserError(f'{path} has this account already, as "{known.name}". Try `mailglean login`.')
+    # The system service gets its passwords from systemd, and any other reads them beside the configuration.
+    needs_file = not ("oauth" in table or config.state_dir == SYSTEM_STATE)
+    taken = [account.name for account in config.accounts]
+    name: str = table.get("name") or _free_name(table, taken)
+    table = {"name": name} | table
+    if needs_file:
+        files = map(password_name, _numbered(name))
+        table["password_file"] = next(file for file in files if not (path.parent / file).exists())
+    text = f"{before.rstrip()}\n\n".lstrip() + tomlkit.dumps({"account": [table]})
+    config = parse_config(text, path)
+    account = config.accounts[-1]
+    if file := password_path(account, config):
+        write_private(file, working_password(account, config).value + "\n")
+    write_private(path, text, keep_mode=True)
+    return name
+
+
+def _free_name(table: Table, taken: list[str]) -> str:
+    address = table.get("addresses", [table["user"]])[0]
+    stem = re.sub(r"[^a-z0-9-]", "", address.rpartition("@")[2].partition(".")[0].lower()) or "mail"
+    return next(name for name in _numbered(stem) if name not in taken)
+
+
+def _numbered(stem: str) -> Iterable[str]:
+    return (stem if number == 1 else f"{stem}{number}" for number in count(1))
+
+
+def _as_setting(value: object) -> object:
+    return str(value.expanduser().absolute()) if isinstance(value, Path) else value

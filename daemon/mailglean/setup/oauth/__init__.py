@@ -1,0 +1,1 @@
+"""OAuth logins, through Google's and Microsoft's own libraries."""

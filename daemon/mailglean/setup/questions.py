@@ -1,0 +1,28 @@
+"""Asking the user, at a terminal or through a pipe."""
+
+import getpass
+import sys
+
+from mailglean.credentials import Secret
+from mailglean_models.errors import UserError
+
+
+def ask(question: str, default: str = "") -> str:
+    while not (answer := _line(f"{question} [{default}]" if default else question).strip() or default):
+        pass
+    return answer
+
+
+def ask_password(user: str) -> Secret:
+    while not (password := _line(f"Password for {user}", is_secret=True).rstrip(" \t\r")):
+        pass
+    return Secret(password)
+
+
+def _line(question: str, is_secret: bool = False) -> str:
+    try:
+        if sys.stdin.isatty():
+            return (getpass.getpass if is_secret else input)(f"{question}: ")
+        return input().removeprefix("\ufeff")
+    except EOFError:
+        raise UserError(f'The input ended with no answer to "{question}". Nothing was changed.') from None
