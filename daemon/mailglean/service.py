@@ -22,7 +22,7 @@ from mailglean.store import Database
 from mailglean.store.retention import Retention
 from mailglean.store.scratch import scratch_copy
 from mailglean.subjects import SubjectFiller
-from mailglean.workers import Workers
+from mailglean.workers import workers_for
 from mailglean_models.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -155,7 +155,7 @@ async def _run(
 
 async def _warm_pipeline(config: Config, database: Database) -> Pipeline:
     """A pipeline whose models are loaded, so that no mail waits for them."""
-    workers = Workers(config.settings, config.workers or 1)
+    workers = await asyncio.to_thread(workers_for, config, 1)
     try:
         await asyncio.to_thread(workers.warm_up, LABELLING_STEPS)
     except BaseException:

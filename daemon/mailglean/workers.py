@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from mailglean.config import Config
 from mailglean_models.analysis import analyze, by_halves, failure
 from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
@@ -70,6 +71,14 @@ class Workers:
         # Forking would copy held locks and cannot use CUDA.
         spawn = multiprocessing.get_context("spawn")
         return ProcessPoolExecutor(self.count, spawn, _follow_parent, (self._niceness,))
+
+
+def workers_for(config: Config, default_count: int) -> Workers:
+    if config.cluster:
+        from mailglean.cluster import ClusterWorkers  # an optional extra
+
+        return ClusterWorkers(config.settings, config.cluster)
+    return Workers(config.settings, config.workers or default_count)
 
 
 def _follow_parent(niceness: int) -> None:

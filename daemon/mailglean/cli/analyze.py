@@ -31,13 +31,13 @@ def analyze(
     from mailglean.config import load_config
     from mailglean.sources.files import MailFiles, overlapped
     from mailglean.views import mail_view
-    from mailglean.workers import Workers
+    from mailglean.workers import workers_for
 
     steps = tuple(only.lower().replace(",", " ").split())
     if not steps or set(steps) - set(STEPS):
         raise UserError(f'--only takes some of {",".join(STEPS)}, not "{only}".')
     settings, files, console = load_config(config), MailFiles(paths), Console()
-    with closing(Workers(settings.settings, settings.workers or 0)) as workers:
+    with closing(workers_for(settings, files.workers_worth_starting())) as workers:
         done = overlapped(
             lambda batch: workers.analyze([mail.data for mail in batch], steps),
             files.batches(),

@@ -26,16 +26,16 @@ def import_(
     from mailglean.store import Database
     from mailglean.store.places import Place
     from mailglean.subjects import Backlog
-    from mailglean.workers import Workers
+    from mailglean.workers import workers_for
 
     settings, files = (
         load_config(config),
         MailFiles([path if str(path) == "-" else path.absolute() for path in paths]),
     )
     read = new = 0
-    with closing(Workers(settings.settings, settings.workers or 0)) as workers, Progress() as progress:
+    with closing(workers_for(settings, files.workers_worth_starting())) as workers, Progress() as progress:
         pipeline = Pipeline(settings, Database(settings.database_url), workers)
-        task = progress.add_task("Importing", total=None)
+        task = progress.add_task("Importing", total=files.size or None)
         done = overlapped(
             lambda batch: pipeline.analyze([mail.data for mail in batch]), files.batches(), workers.count + 1
         )
@@ -44,8 +44,8 @@ def import_(
                 results, [[Place(account, "file", mail.source)] for mail in batch], is_backfill=True
             )
             read, new = read + len(filed), new + sum(mail.is_new for mail in filed)
-            progress.update(task, completed=read)
-        progress.update(task, total=read)
+            progress.update(task, advance=sum(len(mail.data) for mail in batch), description=f"{read} mails")
+        progress.update(task, total=1, completed=1)
         backlog = Backlog(pipeline.database, workers)
         if subjects and (waiting := backlog.count()):
             task = progress.add_task("Suggesting subjects", total=waiting)

@@ -7,6 +7,7 @@ from platformdirs import user_data_path
 from pydantic import Field, ValidationInfo, field_validator
 
 from mailglean.config.account import Account
+from mailglean.config.cluster import Cluster
 from mailglean.config.listeners import Metrics, Milter, Smtp
 from mailglean.config.rule import Rule
 from mailglean.config.section import ConfigPath, Section
@@ -25,6 +26,7 @@ class Config(Section):
     accounts: list[Account] = Field([], alias="account")
     rules: list[Rule] = Field([], alias="rule")
     retrain_minutes: float = Field(10, gt=0)
+    cluster: Cluster | None = None
     milter: Milter | None = None
     smtp: Smtp | None = None
     metrics: Metrics | None = None

@@ -1,17 +1,22 @@
 """Mail from files, in batches that several workers can take at once."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from mailglean_models.errors import UserError
 from mailglean_models.mail import RawMail, read_mailbox
+from mailglean_models.mail.mailboxes import mailbox_size
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
+_LONG_JOB_BYTES = 20 * 2**20
+_MOST_WORKERS = 4
 _BATCH_MAILS = 128
 _BATCH_BYTES = 16 * 2**20
 
@@ -31,6 +36,15 @@ class MailFiles:
                 yield from read_mailbox(path, self.faults.append)
             except UserError as error:
                 self.faults.append(error)
+
+    @cached_property
+    def size(self) -> int:
+        """About how many bytes of mail there are; 0 if that cannot be known."""
+        return sum(mailbox_size(path) for path in self.paths)
+
+    def workers_worth_starting(self) -> int:
+        """A process takes seconds and 400 MB to load the models, which only a long job repays."""
+        return min(os.cpu_count() or 1, _MOST_WORKERS) if self.size > _LONG_JOB_BYTES else 0
 
     def batches(self) -> Iterator[list[RawMail]]:
         batch, size = [], 0

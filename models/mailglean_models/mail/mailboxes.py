@@ -8,6 +8,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -53,6 +54,19 @@ def read_mailbox(path: Path | str, on_error: Callable[[UserError], None] | None 
                 if on_error is None:
                     raise
                 on_error(error)
+
+
+def mailbox_size(path: Path) -> int:
+    """About how many bytes `read_mailbox` will give, for a progress bar."""
+    size = 0
+    for file in _files(path) if path.is_dir() else filter(Path.is_file, [path]):
+        with suppress(OSError):
+            size += (packed := file.stat().st_size)
+            if file.suffix.lower() == ".gz":
+                with file.open("rb") as stream:
+                    stream.seek(-4, os.SEEK_END)  # RFC 1952: the original size, modulo 2^32
+                    size += max(int.from_bytes(stream.read(), "little") - packed, 0)
+    return size
 
 
 def _files(folder: Path) -> Iterator[Path]:
