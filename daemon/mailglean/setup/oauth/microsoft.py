@@ -25,7 +25,7 @@ def sign_in(account: Account, open_browser: bool) -> Grant:
     with _application(account) as application:
 
         def page_for(redirect: str) -> str:
-            # MSAL advises an answer by POST, which could not be pasted. PKCE makes the code useless to others.
+            # MSAL advises an answer by POST, which could not be pasted. PKCE protects the code.
             with warnings.catch_warnings(action="ignore"):
                 flow.update(application.initiate_auth_code_flow(_SCOPES, redirect, login_hint=account.user))
             return str(flow["auth_uri"])
