@@ -47,7 +47,7 @@ def evaluate_food(
     seed: SeedOption = 0,
     config: ConfigOption = None,
 ) -> None:
-    """Score the food label on the written test set and, with --data, on real mail; or Mehr's on an archive."""
+    """Score the food label on written mail and, with --data, on real mail; or Mehr's on an archive."""
     if archive and (data or weights):
         raise UserError(
             "An archive is for Mehr's method alone. Leave out --data and --weights, or the archive."

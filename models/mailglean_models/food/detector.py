@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from mailglean_models.errors import UserError
 from mailglean_models.food.evidence import gather
@@ -19,8 +19,9 @@ THRESHOLD = 0.5
 # In logits. "Breakfast is served from 7" is an offer in an invitation, and none in a booking.
 CATEGORY_ODDS = {
     **dict.fromkeys(("hotel", "travel", "order", "shipping", "bill", "account"), -5.0),
-    **{"promotion": -3.5, "newsletter": -1.0},
+    **{"promotion": -2.0, "newsletter": -1.0},
 }
+_SALES_TALK_ODDS = -3.0  # a lively invitation is often taken for a promotion, but has no discounts or orders
 
 
 class FoodDetector:
@@ -39,7 +40,11 @@ class FoodDetector:
         )
 
     def save(self, path: Path) -> None:
-        save_file(self._sentences.to_tensors("sentences") | self._verdict.to_tensors("verdict"), path)
+        tensors = self._sentences.to_tensors("sentences") | self._verdict.to_tensors("verdict")
+        try:
+            path.write_bytes(save(tensors))
+        except OSError as error:
+            raise UserError(f"Cannot write {path}: {error.strerror}.") from error
 
     def detect(self, results: Sequence[Analysis]) -> None:
         """Add the score to zoned and classified results, and to an offer its label and its sentence."""
@@ -47,6 +52,7 @@ class FoodDetector:
             result.scores["food"], result.versions["food"] = 0.0, self.version
             if evidence := gather(_own_words(result), vocabulary_for(result.language), self._sentences):
                 odds = self._verdict.dot(evidence.values)
+                odds += _SALES_TALK_ODDS * evidence.sells * result.scores.get("promotion", 0)
                 odds += sum(weight * result.scores.get(name, 0) for name, weight in CATEGORY_ODDS.items())
                 result.scores["food"] = round(1 / (1 + math.exp(-odds)), 4)
                 if result.scores["food"] >= THRESHOLD:

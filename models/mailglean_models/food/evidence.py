@@ -15,13 +15,13 @@ KINDS = ("other", "offer", "denial")  # a denial: there is no food, or it is bro
 _MOST_SENTENCES = 200
 _LONGEST, _OVERLAP = 600, 120  # characters of a run-on sentence that are read at once
 _CONTEXT = 2500  # characters that are read for prices and for the kind of mail
-_FAINTEST_OFFER = 0.1
+_FAINTEST_OFFER = 0.3
 _OUTRIGHT = frozenset(("free", "treat", "help_yourself"))
 _GIVING = _OUTRIGHT | {"serve", "there_is"}
 _GATHERING = frozenset(("event", "place", "time", "day", "rsvp", "join", "help_yourself"))
 _SETTINGS = (
-    *("free", "past", "seek", "propose", "hotel", "flight"),
-    *("discount", "order", "restaurant", "job", "charity", "topic"),
+    *("past", "seek", "propose", "hotel", "flight"),
+    *("discount", "order", "restaurant", "job", "charity"),
 )
 
 
@@ -36,6 +36,10 @@ class Reading(NamedTuple):
 class Evidence(NamedTuple):
     sentence: str  # the likeliest offer
     values: dict[str, float]
+
+    @property
+    def sells(self) -> bool:
+        return any(self.values[concept] for concept in ("discount", "order", "restaurant", "hotel"))
 
 
 def gather(text: str, vocabulary: Vocabulary, model: Linear) -> Evidence | None:
@@ -78,22 +82,33 @@ def _read(sentence: str, vocabulary: Vocabulary, model: Linear) -> Reading:
 
 def _summary(best: Reading, others: list[Reading]) -> dict[str, float]:
     offer = min(best.offer, 0.97)
-    implied = best.concepts.isdisjoint(_OUTRIGHT)
-    cost = max((r.denial for r in others if not r.foods), default=0.0)
-    denial = max((r.denial for r in others if r.foods), default=0.0)
     counts = Counter(concept for reading in (best, *others) for concept in reading.concepts)
-    return {
+    values = {
         "bias": 1.0,
         "offer": math.log(offer / (1 - offer)) / 2,
-        "second offer": max((r.offer for r in others), default=0.0),
-        "outright": float(not implied),
-        "cost": cost * implied,
-        "denial": denial,
-        "denial of a mere mention": denial * best.concepts.isdisjoint(_OUTRIGHT | {"serve"}),
-        "denial of the same food": max((r.denial for r in others if r.foods & best.foods), default=0.0),
-        "cancelled": max((r.denial for r in others if "cancelled" in r.concepts), default=0.0),
+        "second offer": max((reading.offer for reading in others), default=0.0),
+        "outright": float(not best.concepts.isdisjoint(_OUTRIGHT)),
         "web cookies": min(counts["web"], 2) / 2 * (best.concepts & EDIBLE == {"cookie"}),
         "gathering": min(len(_GATHERING.intersection(counts)), 3) / 3,
         "report": float(counts["past"] > 0 and counts.keys().isdisjoint(("will", "rsvp", "time", "join"))),
         **{concept: min(counts[concept], 2) / 2 for concept in _SETTINGS},
     }
+    for reading in others:
+        # Squared, because a long mail has many faint denials and they mean nothing.
+        name = _objection(reading, best)
+        values[name] = max(values.get(name, 0.0), reading.denial**2)
+    return values
+
+
+def _objection(denial: Reading, offer: Reading) -> str:
+    """How a denial bears on the offer: "lunch is not provided" leaves the morning's bagels alone."""
+    if denial.foods:
+        is_another_meal = denial.concepts & EDIBLE <= {"meal", "own_food"} and denial.foods.isdisjoint(
+            offer.foods
+        )
+        is_firm = not offer.concepts.isdisjoint(_GIVING) and "food" not in offer.concepts
+        return "denial of another meal" if is_another_meal and is_firm else "denial"
+    if "cancelled" in denial.concepts:
+        return "cancellation"
+    is_aside = denial.concepts & {"drink", "extras"} or offer.concepts & _OUTRIGHT
+    return "cost of something else" if is_aside else "cost"

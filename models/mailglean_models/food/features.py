@@ -31,6 +31,8 @@ def concept_features(tokens: Sequence[Token]) -> set[str]:
             if 0 < (distance := abs(index - place)) <= _REACH:
                 side = "before" if index < place else "after"
                 features.update((f"{kind} with {tag}", f"{side} {tag} {distance <= _NEAR}"))
+                if distance == 1:
+                    features.add(f"beside {tag}")
     for clause in _clauses([tag for _, tag in tags]):
         scope = "elsewhere" if clause.isdisjoint(EDIBLE) else "clause"
         cues = clause - EDIBLE

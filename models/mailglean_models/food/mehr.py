@@ -56,7 +56,8 @@ def report(mails: Sequence[tuple[str, str]], seed: int) -> Iterator[str]:
     present = counts.sign()
     bayes = MultinomialNB(alpha=1).fit(counts[train], labels[train])
     machines = (
-        SGDClassifier(alpha=a, random_state=seed).fit(present[train], labels[train]) for a in _PENALTIES
+        SGDClassifier(alpha=a, max_iter=50, tol=None, random_state=seed).fit(present[train], labels[train])
+        for a in _PENALTIES
     )
     svm = max(machines, key=lambda machine: machine.score(present[dev], labels[dev]))
     models = {

@@ -30,6 +30,7 @@ EDIBLE = frozenset(
         "eat",
         "charity_food",
         "shared_food",
+        "own_food",
         "lunch_talk",
     )
 )

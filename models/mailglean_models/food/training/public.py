@@ -12,7 +12,7 @@ from mailglean_models.food.sentences import split_sentences
 from mailglean_models.mail import parse, read_mailbox
 
 LABELLED = ("mails-labelled", "michigan-labelled")
-_UNLABELLED = ("owasp-unlabelled", "michigan-unlabelled", "cmu-unlabelled", "rutgers-organiser")
+UNLABELLED = ("owasp-unlabelled", "michigan-unlabelled", "cmu-unlabelled", "rutgers-organiser")
 LABELS_FILE = Path(__file__).parent / "sentence_labels.txt"
 
 
@@ -73,7 +73,7 @@ def read_labels() -> dict[str, tuple[str, dict[str, str]]]:
 def labelled_sentences(data: Path) -> list[Sentence]:
     """Only labels are kept in the package, so the sentences are looked up in the data."""
     labels = read_labels()
-    records = [record for name in (*LABELLED, *_UNLABELLED) for record in read_announcements(data, name)]
+    records = [record for name in (*LABELLED, *UNLABELLED) for record in read_announcements(data, name)]
     for id_, raw in other_mail(data):
         if id_ in labels:
             mail = parse(raw)

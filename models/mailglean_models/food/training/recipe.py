@@ -16,7 +16,7 @@ from mailglean_models.food.features import around_food, concept_features, word_f
 from mailglean_models.food.linear import Linear
 from mailglean_models.food.sentences import split_sentences
 from mailglean_models.food.training import invented, public
-from mailglean_models.food.training.counterfactuals import near_misses
+from mailglean_models.food.training.counterfactuals import near_misses, with_idle_mention
 from mailglean_models.food.training.invented import Document
 from mailglean_models.food.training.public import Sentence
 from mailglean_models.food.vocabulary import EDIBLE, vocabulary_for
@@ -24,6 +24,8 @@ from mailglean_models.food.vocabulary import EDIBLE, vocabulary_for
 FOLDS = 4
 _SENTENCE_C, _VERDICT_C = 0.25, 2.0
 _SMALLEST_WEIGHT = 0.01
+_DENYING = frozenset(("not", "own", "bring", "split", "pay", "money", "cancelled", "shared_food"))
+_IDLE_MENTIONS = 1000
 
 
 class Example(NamedTuple):
@@ -41,7 +43,7 @@ def train(data: Path, seed: int) -> FoodDetector:
         *sentences_of(corpus),
         *sentences_of([mail for mail in real if mail.food]),
     ]
-    examples = sentence_examples(sentences, Random(seed))
+    examples = [*sentence_examples(sentences, Random(seed)), *idle_mentions(corpus, Random(seed))]
     mails = [*corpus, *invented.invented_mails(), *real]
     return FoodDetector(fit(examples, _SENTENCE_C), fit_verdict(held_out_evidence(mails, examples)))
 
@@ -66,8 +68,19 @@ def sentences_of(mails: Sequence[Document]) -> Iterator[Sentence]:
             kinds = {text: "other" for text in texts if text not in about_food}
             kinds |= dict.fromkeys(about_food if len(about_food) == 1 else (), "offer")
         elif mail.category not in ("hotel", "travel"):  # whose "breakfast is served" is worded as an offer
-            kinds = dict.fromkeys(about_food, "")
+            for text in about_food:
+                concepts = {token.concept for token in vocabulary.read(text)}
+                if mail.category != "promotion" or "free" not in concepts:  # likewise "free fries"
+                    kinds[text] = "denial" if concepts & _DENYING else "other"
         yield from (Sentence(text, mail.language, kind, mail.group) for text, kind in kinds.items())
+
+
+def idle_mentions(mails: Sequence[Document], random: Random) -> Iterator[Example]:
+    """Ordinary sentences with food put into them, because in announcements food is nearly always on offer."""
+    for mail in random.sample(mails, min(len(mails), _IDLE_MENTIONS)):
+        tokens = vocabulary_for(mail.language).read(random.choice(split_sentences(mail.text)))
+        if edited := with_idle_mention(tokens, random):
+            yield _example(concept_features(around_food(edited)), "other", 1.0, mail.group)
 
 
 def sentence_examples(sentences: Sequence[Sentence], random: Random) -> list[Example]:
@@ -76,12 +89,9 @@ def sentence_examples(sentences: Sequence[Sentence], random: Random) -> list[Exa
         tokens = around_food(vocabulary_for(sentence.language).read(sentence.text))
         if not (concepts := concept_features(tokens)):
             continue
-        # The corpus does not tell denials from mere mentions, so its sentences count as some of each.
-        kinds = {sentence.kind: 1.0} if sentence.kind else {"other": 0.8, "denial": 0.2}
         # Once without its words, or what English words explain would be lost on the other languages.
         for features in (concepts, concepts | word_features(tokens)):
-            for kind, weight in kinds.items():
-                examples.append(_example(features, kind, weight * sentence.weight, sentence.group))
+            examples.append(_example(features, sentence.kind, sentence.weight, sentence.group))
         for edited, kind in near_misses(tokens, random) if sentence.kind == "offer" else ():
             if random.random() < 0.3 * sentence.weight:
                 examples.append(_example(concept_features(edited), kind, 1.0, sentence.group))

@@ -48,7 +48,7 @@ class Scoring:
         self._detector.detect(results)
         cost = (time.process_time() - started) / max(len(results), 1)
         found = [(id_, result) for id_, result in zip(mails, results, strict=True) if _says_food(result)]
-        yield f"Other real mail: {rate(len(found), len(results))} labelled, at {cost * 1000:.3f} ms of CPU a mail"
+        yield f"Other real mail: {rate(len(found), len(results))} labelled, {cost * 1000:.3f} CPU ms each"
         yield from (f"  {id_}: {result.food_sentence[:150]}" for id_, result in found)
 
     def _classified(self, messages: Sequence[bytes]) -> list[Analysis]:
