@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
@@ -60,9 +61,17 @@ def _credential(account: Account, config: Config) -> Path | None:
     return next(filter(Path.is_file, paths), None)
 
 
+def as_meant(pasted: str) -> str:
+    """A password as RFC 8265 section 4.2 prepares it, less the spaces that pasting leaves at its end.
+
+    One that has to stay exactly as it is needs password_command.
+    """
+    spaced = "".join(" " if unicodedata.category(letter) == "Zs" else letter for letter in pasted)
+    return unicodedata.normalize("NFC", spaced).rstrip(" \t\r")
+
+
 def _from_file(path: Path) -> Secret:
-    # Spaces at the end of a line come from pasting. A password that has them needs password_command.
-    return _first_line("\n".join(line.rstrip(" \t\r") for line in read_text(path).split("\n")), str(path))
+    return _first_line("\n".join(map(as_meant, read_text(path).split("\n"))), str(path))
 
 
 def _first_line(text: str, source: str) -> Secret:

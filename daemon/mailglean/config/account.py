@@ -39,6 +39,11 @@ class Account(Section):
     timeout_seconds: float = Field(60, ge=0.1, le=3600)
     daily_download_mb: float | None = Field(None, gt=0)
 
+    @field_validator("tls", "oauth", "tags", "folder_action", mode="before")
+    @classmethod
+    def _in_any_case(cls, choice: object) -> object:
+        return choice.lower() if isinstance(choice, str) else choice
+
     @field_validator("label_folders")
     @classmethod
     def _keyed_by_label(cls, folders: dict[str, str]) -> dict[str, str]:

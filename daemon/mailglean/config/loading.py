@@ -39,7 +39,8 @@ def parse_config(text: str, path: Path) -> Config:
         return Config.model_validate(tomllib.loads(text), context={"folder": path.absolute().parent})
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f'{path}: {error}. Write each setting as key = "text" with straight quotes, or key = 123.'
+            f'{path}: {error}. Write each setting as key = "text" with straight quotes and plain spaces,'
+            " or key = 123."
         ) from error
     except ValidationError as error:
         raise UserError("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from error

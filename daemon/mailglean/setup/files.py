@@ -28,13 +28,16 @@ def make_private_folder(folder: Path) -> None:
         _give(folder, folder.parent.stat())
 
 
-def write_private(path: Path, text: str, keep_mode: bool = False) -> None:
-    """Replace a file at one stroke, for its owner alone unless it exists and `keep_mode`."""
+def write_private(path: Path, text: str, is_users: bool = False) -> None:
+    """Replace a file at one stroke, for its owner alone.
+
+    A file that the user keeps (`is_users`) keeps its mode, and a link to it stays a link.
+    """
     with writing(path):
-        target = path.resolve()  # a link into a folder of dotfiles stays a link
+        target = path.resolve() if is_users else path
         make_private_folder(target.parent)
-        exists = target.exists()
-        before = (target if exists else target.parent).stat()
+        is_kept = is_users and target.exists()
+        before = (target if is_kept else target.parent).stat()
         descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
         try:
             with os.fdopen(descriptor, "w", encoding="utf-8") as file:
@@ -42,7 +45,7 @@ def write_private(path: Path, text: str, keep_mode: bool = False) -> None:
                 file.flush()
                 os.fsync(descriptor)
                 _give(descriptor, before)
-                if exists and keep_mode:
+                if is_kept:
                     os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
             Path(draft).replace(target)
         finally:

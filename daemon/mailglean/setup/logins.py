@@ -49,7 +49,7 @@ def renew_password(account: Account, config: Config) -> None:
             f'The account "{account.name}" has neither oauth nor password_file.'
             " Change its password where it is kept, and check it with `mailglean doctor`."
         )
-    write_private(path, working_password(account, config).value + "\n", keep_mode=True)
+    write_private(path, working_password(account, config).value + "\n", is_users=True)
 
 
 def sign_in(account: Account, config: Config, open_browser: bool, by_code: bool) -> None:

@@ -69,7 +69,7 @@ def add_account(path: Path, table: Table) -> str:
     account = config.accounts[-1]
     if file := password_path(account, config):
         write_private(file, working_password(account, config).value + "\n")
-    write_private(path, text, keep_mode=True)
+    write_private(path, text, is_users=True)
     return name
 
 

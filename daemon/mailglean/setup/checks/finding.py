@@ -23,4 +23,5 @@ def attempt(check: str, verdicts: Verdicts) -> Iterator[Finding]:
     except UserError as error:
         yield Finding(check, "fault", str(error))
     except OSError as error:
-        yield Finding(check, "fault", f"Cannot read {error.filename}: {error.strerror}. Check its mode.")
+        text = f"Cannot read {error.filename}: {error.strerror}. Check its owner, or use sudo."
+        yield Finding(check, "fault", text)
