@@ -45,6 +45,14 @@ class Service:
             yield repr(config.smtp), partial(SmtpServer, context, config.smtp)
         if config.metrics:
             yield repr(config.metrics), partial(Monitoring, config.metrics, self.faults)
+        if config.web and not once:
+            from mailglean.web.server import WebPage  # only those who want the page pay for its imports
+
+            database = context.pipeline.database
+            yield (
+                repr(config.web),
+                partial(WebPage, config.web, database, lambda: context.config, self.faults),
+            )
         yield object(), partial(Retraining, context)
         if config.accounts:
             yield object(), partial(ImapAccounts, context)

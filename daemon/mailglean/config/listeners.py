@@ -1,4 +1,4 @@
-"""The `[milter]`, `[smtp]` and `[metrics]` tables."""
+"""The `[milter]`, `[smtp]`, `[metrics]` and `[web]` tables."""
 
 import re
 from typing import Annotated, NamedTuple, Self
@@ -91,4 +91,17 @@ class Metrics(Section):
     def _is_tcp(self) -> Self:
         if self.listen.port is None:
             raise ValueError('Prometheus needs a TCP address, such as listen = "127.0.0.1:9925"')
+        return self
+
+
+class Web(Section):
+    listen: Listen = Address("127.0.0.1", 8925)
+
+    @model_validator(mode="after")
+    def _is_loopback(self) -> Self:
+        if self.listen.port is None or not self.listen.is_local:
+            raise ValueError(
+                'the page listens only on loopback, such as listen = "127.0.0.1:8925".'
+                " From another machine, use `ssh -L 8925:127.0.0.1:8925`"
+            )
         return self

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from mailglean.config.account import Account
 from mailglean.config.cluster import Cluster
-from mailglean.config.listeners import Metrics, Milter, Smtp
+from mailglean.config.listeners import Metrics, Milter, Smtp, Web
 from mailglean.config.rule import Rule
 from mailglean.config.section import ConfigPath, Section
 from mailglean_models.settings import Settings
@@ -30,6 +30,7 @@ class Config(Section):
     milter: Milter | None = None
     smtp: Smtp | None = None
     metrics: Metrics | None = None
+    web: Web | None = None
 
     @field_validator("database")
     @classmethod

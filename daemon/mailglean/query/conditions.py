@@ -71,10 +71,10 @@ def rows_wanted(term: Term) -> tuple[Table, Condition] | None:
 
 
 def sent_within(typed: str, sort_key: ColumnElement[Any]) -> Condition:
-    return and_(*(compare(sort_key, _first_key(day)) for compare, day in day_limits(typed, False)))
+    return and_(*(compare(sort_key, first_key(day)) for compare, day in day_limits(typed, False)))
 
 
-def _first_key(day: date) -> int:
+def first_key(day: date) -> int:
     """The lowest sort key of a day of the local calendar."""
     return int(datetime.combine(day, time()).timestamp()) * KEYS_A_SECOND
 

@@ -13,7 +13,7 @@ from mailglean_models.result import Analysis, ZonedLine
 
 _BOOKKEEPING = ("id", "stored_at", "unix_time", "sort_key")
 MESSAGE_COLUMNS = [column.name for column in messages.c if column.name not in _BOOKKEEPING]
-ANALYSIS_COLUMNS = [column.name for column in analyses.c if column.name != "message"]
+ANALYSIS_COLUMNS = [column.name for column in analyses.c if column.name not in ("message", "certainty")]
 
 
 def ids_of(connection: Connection, fingerprints: Iterable[str]) -> dict[str, int]:
@@ -44,7 +44,8 @@ def save_results(connection: Connection, results: Sequence[Analysis]) -> dict[st
 def save_findings(connection: Connection, results: Mapping[int, Analysis]) -> None:
     """Write what the models found, for messages that have no findings stored."""
     found = results.items()
-    insert_new(connection, analyses, [_columns(r, ANALYSIS_COLUMNS) | {"message": id_} for id_, r in found])
+    rows = [_columns(r, ANALYSIS_COLUMNS) | {"message": id_, "certainty": _certainty(r)} for id_, r in found]
+    insert_new(connection, analyses, rows)
     field_rows = [{"message": id_, "name": k, "value": v} for id_, r in found for k, v in r.fields.items()]
     insert_new(connection, fields, field_rows)
     save_text(connection, results)
@@ -71,6 +72,13 @@ def save_places(connection: Connection, copies: Iterable[tuple[int, Place]]) -> 
 
 def _columns(result: Analysis, names: list[str]) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names}
+
+
+def _certainty(result: Analysis) -> float | None:
+    if not result.category:
+        return None
+    food = result.scores.get("food", 0)
+    return min(result.scores.get(result.category, 0), max(food, 1 - food))
 
 
 def _zone_runs(message: int, lines: list[ZonedLine]) -> Iterator[dict[str, Any]]:

@@ -109,6 +109,8 @@ analyses = Table(
     Column("food_sentence", Text, nullable=False),
     Column("own_text", Text, nullable=False),
     Column("forwarded_text", Text, nullable=False),
+    Column("certainty", Float),  # of the category or the food verdict, whichever is lower
+    Index("analyses_by_certainty", "certainty", "message"),
 )
 
 locations = Table(

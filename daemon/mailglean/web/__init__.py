@@ -1,0 +1,1 @@
+"""The web page: an overview, search, each mail with its reasons, and corrections."""

@@ -1,0 +1,83 @@
+"""The overview's lists: what is due, booked, on its way or on offer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from mailglean.query import Found, find
+from mailglean.web.wording import days_until, local_time
+
+_READ = 200
+_SHOWN = 5
+
+
+class Topic(NamedTuple):
+    title: str
+    label: str
+    current: str  # the query for what still matters
+    nothing: str
+    dates: tuple[str, ...] = ()  # the first of these fields that a mail has says when
+    identity: tuple[str, ...] = ()  # mails that share all these fields are about the same thing
+
+
+TOPICS = (
+    Topic("Bills due", "bill", "due:>=-14d", "No bill is due.", ("due",), ("due", "amount")),
+    Topic(
+        "Coming stays",
+        "hotel",
+        "(check_in:>=today OR check_out:>=today)",
+        "No stay is booked.",
+        dates=("check_in", "check_out"),
+        identity=("confirmation",),
+    ),
+    Topic("Parcels", "shipping", "after:14d", "Nothing is on its way.", identity=("tracking",)),
+    Topic(
+        "Free food",
+        "food",
+        "after:90d (starts:>=today OR (after:3d -has:starts))",
+        "None on offer.",
+        dates=("starts",),
+        identity=("starts", "location"),
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Panel:
+    topic: Topic
+    query: str  # for all of it
+    mails: list[Found]
+    has_more: bool
+    is_current: bool  # or else these are the latest of what is past
+
+
+def panels(connection: Connection) -> Iterator[Panel]:
+    for topic in TOPICS:
+        ever = f"label:{topic.label}"
+        query = f"{ever} {topic.current}"
+        if mails := _distinct(topic, list(find(connection, query, _READ, with_lines=False))):
+            if topic.dates:
+                mails.sort(key=partial(_urgency, topic))
+            yield Panel(topic, query, mails[:_SHOWN], len(mails) > _SHOWN, True)
+        else:
+            yield Panel(topic, ever, list(find(connection, ever, 2, with_lines=False)), False, False)
+
+
+def _distinct(topic: Topic, newest_first: list[Found]) -> list[Found]:
+    """A reminder or an update stands in for the mail before it."""
+    kept: dict[object, Found] = {}
+    for mail in newest_first:
+        values = tuple(mail.result.fields.get(name) for name in topic.identity)
+        kept.setdefault((mail.result.sender, mail.owner, values) if all(values) else mail.id, mail)
+    return list(kept.values())
+
+
+def _urgency(topic: Topic, mail: Found) -> tuple[bool, datetime]:
+    """The soonest first. A bill whose day has passed is most likely paid, and comes last."""
+    when = next(filter(None, map(mail.result.fields.get, topic.dates)), "")
+    is_past = topic.label == "bill" and (days_until(when) or 0) < 0
+    return is_past, local_time(when) or datetime.min

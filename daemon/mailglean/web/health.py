@@ -1,0 +1,57 @@
+"""How the daemon is doing, as far as the store and this process can tell."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, Row, select
+
+from mailglean.query.planning import count_rows
+from mailglean.store.accounts import account_states
+from mailglean.store.schema import messages, now, subjects
+from mailglean.web.site import Site
+from mailglean.web.wording import ago, up_to
+
+_STALE_SECONDS = 3600
+_COUNTED = 10_000
+
+
+class Check(NamedTuple):
+    name: str
+    state: Literal["good", "busy", "bad", "unknown"]
+    text: str
+
+
+def checks(connection: Connection, site: Site) -> Iterator[Check]:
+    config = site.config()
+    if not site.daemon_faults:
+        yield Check("Daemon", "unknown", "Not serving this page")
+    elif faults := site.daemon_faults():
+        yield Check("Daemon", "bad", ", ".join(faults))
+    else:
+        yield Check("Daemon", "good", f"Running, started {ago(site.started)}")
+    for name, front in (("Milter", config.milter), ("SMTP filter", config.smtp)):
+        if front and site.daemon_faults:
+            yield Check(name, "good", f"Listening on {front.listen}")
+    states = account_states(connection)
+    for account in config.accounts:
+        yield _account(account.name, states.get(account.name))
+    if stored_at := connection.scalar(select(messages.c.stored_at).order_by(messages.c.id.desc()).limit(1)):
+        yield Check("Store", "good", f"Last mail stored {ago(stored_at)}")
+    else:
+        yield Check("Store", "unknown", "No mail yet")
+    waiting = select(subjects.c.message).where(subjects.c.model_version.is_(None))
+    if count := count_rows(connection, waiting, _COUNTED + 1):
+        yield Check("Subjects", "busy", f"{up_to(count, _COUNTED)} to suggest")
+
+
+def _account(name: str, state: Row[Any] | None) -> Check:
+    if state and state.last_error:
+        return Check(name, "bad", state.last_error)
+    if not (state and state.last_sync_at):
+        return Check(name, "unknown", "Not read yet")
+    if (now() - state.last_sync_at).total_seconds() > _STALE_SECONDS:
+        return Check(name, "bad", f"Last synced {ago(state.last_sync_at)}. Is the daemon running?")
+    done, total = state.backfill_done or 0, state.backfill_total or 0
+    if done < total:
+        return Check(name, "busy", f"Reading old mail: {done:,} of {total:,}")
+    return Check(name, "good", f"Synced {ago(state.last_sync_at)}")

@@ -1,0 +1,98 @@
+"""Serving the page, as a part of the daemon or on its own."""
+
+import asyncio
+import logging
+import secrets
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException
+
+import uvicorn
+
+from mailglean.config import Config
+from mailglean.config.listeners import Web
+from mailglean.listening import listening_socket
+from mailglean.parts import Part
+from mailglean.store import Database
+from mailglean.web import tokens
+from mailglean.web.pages import application
+from mailglean.web.site import Site
+
+log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    """uvicorn without its own signal handlers, and without its ten wake-ups a second."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.ending = asyncio.Event()
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+    async def main_loop(self) -> None:
+        await self.ending.wait()
+
+
+class WebPage(Part):
+    def __init__(
+        self,
+        settings: Web,
+        database: Database,
+        config: Callable[[], Config],
+        daemon_faults: Callable[[], list[str]] | None = None,
+    ) -> None:
+        self._address = settings.listen
+        self._site = Site(database, config, settings.listen.port or 0, daemon_faults)
+        options = uvicorn.Config(
+            application(self._site),
+            http="h11",
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            log_config=None,
+            access_log=False,  # addresses hold the token, and words from mail
+            timeout_graceful_shutdown=3,
+        )
+        self._server = _Server(options)
+
+    async def start(self) -> None:
+        tokens.current_token(self._site.config().state_dir)
+        listener = listening_socket(self._address, "web.listen")
+        self._serving = asyncio.create_task(self._server.serve([listener]))
+        if self._site.daemon_faults:
+            log.info("The web page is at %s. `mailglean web` prints the link that opens it.", self._address)
+
+    async def stop(self) -> None:
+        self._server.ending.set()
+        await self._serving
+
+    def is_stuck(self) -> bool:
+        return self._serving.done()
+
+
+async def serve_alone(settings: Web, config: Config, on_ready: Callable[[], None]) -> None:
+    """Serve until a signal ends it."""
+    ending = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, ending.set)
+    with closing(Database(config.database_url)) as database:
+        page = WebPage(settings, database, lambda: config)
+        await page.start()
+        on_ready()
+        await ending.wait()
+        await page.stop()
+
+
+def is_served(settings: Web, token: str) -> bool:
+    """Whether this page is up already. Any other program on its port must not be handed the token."""
+    (host, port), challenge = settings.listen, secrets.token_hex()
+    try:
+        with closing(HTTPConnection(host, port, timeout=5)) as connection:
+            connection.request("GET", f"/proof?challenge={challenge}")
+            return connection.getresponse().read(100) == tokens.proof(token, port or 0, challenge).encode()
+    except (OSError, HTTPException):
+        return False
