@@ -5,49 +5,29 @@ python benchmarks/imap_backfill.py DATA [MAILS]
 DATA holds `categories/` and `lists/`. MAILS takes a sample of that size in place of them all. Linux only.
 """
 
-import base64
-import os
-import random
 import shutil
 import sqlite3
 import statistics
 import sys
-import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
-from mailglean.config import Config
-from mailglean.pipeline import LABELLING_STEPS
-from mailglean.store import Database
-from mailglean.workers import Workers
-from mailglean_models.datasets import read_jsonl
-from mailglean_models.mail import identify, read_mailbox
+from measuring import (
+    bare_analysis,
+    cpu_seconds,
+    family,
+    installation,
+    peak_mb,
+    read_mails,
+    with_subject_model,
+)
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from dovecot import Dovecot
+from mailglean.store import Database
+from mailglean_models.mail import identify
 from support import Installation, make_mail, wait_for
 
-_BATCH = 128
 _IDLE_SECONDS = 30
-
-
-def read_mails(data: Path) -> list[bytes]:
-    records = (record for path in sorted(data.glob("categories/*.jsonl.gz")) for record in read_jsonl(path))
-    mails = [base64.b64decode(record["raw_b64"]) for record in records]
-    mails += [mail.data for path in sorted(data.glob("lists/*.mbox.gz")) for mail in read_mailbox(path)]
-    random.Random(0).shuffle(mails)
-    return mails
-
-
-def bare_analysis(mails: list[bytes]) -> tuple[float, float]:
-    """The seconds, by the clock and of CPU, that analysis alone takes."""
-    with closing(Workers(Config.model_validate({}).settings, 0)) as workers:
-        workers.analyze(mails[:_BATCH], LABELLING_STEPS)
-        started, cpu = time.monotonic(), time.process_time()
-        for start in range(0, len(mails), _BATCH):
-            workers.analyze(mails[start : start + _BATCH], LABELLING_STEPS)
-        return time.monotonic() - started, time.process_time() - cpu
 
 
 def fill(server: Dovecot, mails: list[bytes]) -> None:
@@ -62,23 +42,8 @@ def fill(server: Dovecot, mails: list[bytes]) -> None:
             client.fetch(range(start, start + 500), ["RFC822.SIZE"])
 
 
-def family(pid: int) -> list[int]:
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [pid, *(int(child) for path in lists for child in path.read_text().split())]
-
-
-def cpu_seconds(pids: list[int]) -> float:
-    stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
-    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_mb(pids: list[int]) -> float:
-    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
-    return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1024
-
-
 def measure(server: Dovecot, mailglean: Installation, mails: list[bytes]) -> None:
-    mailglean.configure('subject_model = "none"\n' + server.account(mailglean.home))
+    mailglean.configure(with_subject_model() + server.account(mailglean.home))
     Database(f"sqlite:///{mailglean.database}").close()
     store = sqlite3.connect(mailglean.database)
 
@@ -129,11 +94,7 @@ def measure(server: Dovecot, mailglean: Installation, mails: list[bytes]) -> Non
 
 def main() -> None:
     mails = read_mails(Path(sys.argv[1]))[: int(sys.argv[2]) if sys.argv[2:] else None]
-    with (
-        Dovecot() as server,
-        tempfile.TemporaryDirectory() as home,
-        closing(Installation(Path(home))) as mailglean,
-    ):
+    with Dovecot() as server, installation() as mailglean:
         fill(server, mails)
         measure(server, mailglean, mails)
 

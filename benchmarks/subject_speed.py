@@ -7,7 +7,6 @@ It needs `mailglean models fetch`, and downloads the unconverted model for the c
 
 import argparse
 import time
-from collections import Counter
 from pathlib import Path
 
 import torch
@@ -50,7 +49,7 @@ def main() -> None:
     }
     everything = read_aeslc(arguments.data, "dev")
     examples = everything[:: max(len(everything) // arguments.mails, 1)][: arguments.mails]
-    seconds: Counter[str] = Counter()
+    seconds = dict.fromkeys(ways, 0.0)
     subjects: dict[str, list[str]] = {name: [] for name in ways}
     for way in ways.values():
         way(examples[:2])

@@ -1,4 +1,4 @@
-"""Own-text line F1 on Gmane, cross-validated, beside the reply parsers in common use.
+"""Cross-validation on Gmane, with own-text line F1 beside the reply parsers in common use.
 
 pip install email_reply_parser mail-parser-reply lxml cssselect html5lib six faust-cchardet
 pip install --no-deps talon
@@ -19,7 +19,7 @@ from talon.signature.bruteforce import extract_signature
 from mailglean_models.settings import Settings
 from mailglean_models.zoning.training.examples import Example
 from mailglean_models.zoning.training.scores import Scores, own_counts, own_truth
-from mailglean_models.zoning.training.tables import gmane_folds
+from mailglean_models.zoning.training.tables import gmane_folds, zone_table
 from mailglean_models.zoning.training.trainer import Trainer
 
 
@@ -49,16 +49,13 @@ def kept_rows(example: Example, extract: Callable[[str], str]) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--folds", type=int, default=4)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     scores = Scores()
     for zoner, mails in gmane_folds(Trainer("small", arguments.data, Settings()), arguments.folds):
         scores.add(zoner, mails)
-    report(scores)
-
-
-def report(scores: Scores) -> None:
+    print(zone_table({f"Gmane, {arguments.folds} folds": scores}), end="\n\n")
     kept = {"mailglean": scores.own}
     kept |= {
         name: [kept_rows(example, extract) for example in scores.examples] for name, extract in PEERS.items()

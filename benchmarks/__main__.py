@@ -1,0 +1,28 @@
+"""Every benchmark in turn, or the named ones: python benchmarks DATA [NAME...]"""
+
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    data, *names = sys.argv[1:]
+    with TemporaryDirectory() as scratch:
+        arguments = {
+            **{name: [data] for name in ("one_core", "zoning_speed", "subject_speed", "commands")},
+            **{name: [data] for name in ("imap_backfill", "mail_server", "growth", "learning")},
+            "linearity": [],
+            "query_speed": [scratch, "--mails", "1000000"],
+        }
+        for name in names or arguments:
+            print(f"\n== {name}", flush=True)
+            offline = ["unshare", "--net"] * (name == "one_core")
+            script = Path(__file__).with_name(f"{name}.py")
+            subprocess.run([*offline, sys.executable, script, *arguments[name]], check=True)
+
+
+if __name__ == "__main__":
+    main()

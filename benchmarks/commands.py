@@ -1,0 +1,69 @@
+"""The commands that read files: from cold, on one core and two, and on ten times the mail.
+
+    python benchmarks/commands.py DATA [MAILS]
+
+MAILS, 100,000 by default, is the large import. Past 13,030, the real mails repeat under new Message-IDs.
+"""
+
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+from measuring import bare_analysis, installation, numbered, read_mails, with_subject_model
+
+from support import BILL, Installation, make_mail
+
+
+def timed(mailglean: Installation, *arguments: object) -> tuple[float, float]:
+    """A command's seconds, and the peak memory of its largest process in MB."""
+    started = time.monotonic()
+    _, status, usage = os.wait4(mailglean.start(*arguments).pid, 0)
+    assert status == 0, mailglean.logged()
+    mailglean.daemons.clear()
+    return time.monotonic() - started, usage.ru_maxrss / 1024
+
+
+def from_cold(mailglean: Installation) -> None:
+    (mail := mailglean.home / "mail.eml").write_bytes(make_mail())
+    (draft := mailglean.home / "draft.txt").write_text(BILL)
+    started = time.monotonic()
+    os.spawnl(os.P_WAIT, sys.executable, sys.executable, "-c", "import torch")
+    print(f"import torch: {time.monotonic() - started:.2f} s")
+    for command in (("analyze", mail), ("suggest", draft)):
+        print(f"{command[0]}, from cold: {min(timed(mailglean, *command)[0] for _ in range(3)):.2f} s")
+
+
+def imported(mails: list[bytes], count: int, workers: int) -> float:
+    with installation() as mailglean:
+        with (mbox := mailglean.home / "mbox").open("wb") as file:
+            for mail in numbered(mails, count):
+                file.write(
+                    b"From a Mon Mar  2 09:00:00 2026\n%s\n\n" % re.sub(rb"(?m)^(>*From )", rb">\1", mail)
+                )
+        mailglean.configure(f"workers = {workers}")
+        seconds, peak = timed(mailglean, "import", mbox, "--no-subjects")
+        print(f"import of {count}, {workers} workers: {count / seconds:.0f} mails/s, {peak:.0f} MB")
+        if workers == 1:
+            mailglean.run("label", f"id:{' OR id:'.join(map(str, range(1, 51)))}", "mine")
+            print(f"retraining on 50 corrections: {timed(mailglean, 'train', 'corrections')[0]:.2f} s")
+    return count / seconds
+
+
+def main() -> None:
+    mails, count = read_mails(Path(sys.argv[1])), int(sys.argv[2]) if sys.argv[2:] else 100_000
+    with installation() as mailglean:
+        mailglean.configure(with_subject_model())
+        from_cold(mailglean)
+    one, two = (imported(mails, count // 10, workers) for workers in (1, 2))
+    large = imported(mails, count, 2)
+    sample = list(numbered(mails, count // 10))
+    bare = len(sample) / bare_analysis(sample)[0]
+    print(f"bare analysis: {bare:.0f} mails/s; import with one worker reaches {one / bare:.0%} of it")
+    print(f"two workers give {two / one:.2f} times one")
+    print(f"ten times the mail takes {10 * two / large:.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""The daemon's memory, with the subject model loaded, as mail keeps coming through the milter.
+
+    python benchmarks/growth.py DATA [MAILS]
+
+MAILS is 200,000 by default. Past 13,030, the real mails repeat under new Message-IDs.
+"""
+
+import socket
+import struct
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+from measuring import family, installation, numbered, read_mails, resident_mb, with_subject_model
+
+from support import free_port
+
+_CONNECTIONS, _READINGS = 32, 10
+
+
+def packet(kind: bytes, data: bytes = b"") -> bytes:
+    return struct.pack("!I", len(data) + 1) + kind + data
+
+
+def send(port: int, mails: list[bytes]) -> None:
+    """Speak milter, as a mail server would."""
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF)))
+        for mail in mails:
+            # The milter joins what it is sent, so the headers may as well travel in the body's packets.
+            content = (packet(b"B", mail[at : at + 65535]) for at in range(0, len(mail), 65535))
+            envelope = packet(b"M", b"<>\0") + packet(b"R", b"<ann@example.org>\0")
+            connection.sendall(b"".join([envelope, *content, packet(b"E")]))
+            answer = b""
+            while not answer.endswith(packet(b"a")):
+                answer += connection.recv(4096) or sys.exit("The milter hung up.")
+
+
+def main() -> None:
+    count = int(sys.argv[2]) if sys.argv[2:] else 200_000
+    mails = numbered(read_mails(Path(sys.argv[1])), count)
+    with installation() as mailglean, ThreadPoolExecutor(_CONNECTIONS) as threads:
+        port = free_port()
+        mailglean.configure(f'{with_subject_model()}[milter]\nlisten = "{port}"\ndeadline_seconds = 60')
+        daemon = mailglean.serve()
+        for reading in range(1, _READINGS + 1):
+            some = list(islice(mails, count // _READINGS))
+            list(
+                threads.map(send, [port] * _CONNECTIONS, [some[n::_CONNECTIONS] for n in range(_CONNECTIONS)])
+            )
+            each = [resident_mb([pid]) for pid in family(daemon.pid)]
+            sizes = " + ".join(f"{size:.0f}" for size in each)
+            print(f"after {reading * len(some)} mails: {sum(each):.0f} MB ({sizes})", flush=True)
+        print(mailglean.run("sql", "SELECT count(*) AS stored FROM messages").stdout)
+
+
+if __name__ == "__main__":
+    main()

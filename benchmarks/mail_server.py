@@ -1,0 +1,136 @@
+"""Real Postfix and Dovecot around either front: the delay that it adds, and what a killed daemon costs.
+
+    python benchmarks/mail_server.py DATA [MAILS]
+
+It needs root. MAILS, 10,000 by default, go through each front over 20 connections.
+"""
+
+import os
+import re
+import signal
+import smtplib
+import statistics
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from measuring import installation, numbered, read_mails, with_subject_model
+
+from dovecot import Dovecot
+from postfix import Postfix, documented
+from support import Installation, free_port, on_the_wire, wait_for
+
+_CONNECTIONS, _RATE, _PACED_MAILS, _KILLS = 20, 50, 1000, 2
+# Postfix's own changes to a mail are not what is measured.
+_VERBATIM = "message_drop_headers =\nlmtp_line_length_limit = 0\nsmtpd_error_sleep_time = 0\n"
+_OUR_HEADER = re.compile(rb"(?m)^X-Mailglean-Labels: .*\n")
+
+
+def send(port: int, mails: list[bytes], rate: float) -> list[float]:
+    """Each mail's seconds from MAIL to the answer after its content."""
+    started = time.monotonic()
+
+    def share(first: int) -> list[float]:
+        seconds = []
+        with smtplib.SMTP("127.0.0.1", port, local_hostname="localhost") as client:
+            for number in range(first, len(mails), _CONNECTIONS):
+                time.sleep(max(0, started + number / rate - time.monotonic()))
+                sent = time.monotonic()
+                client.sendmail("sender@example.org", "ann@example.org", mails[number])
+                seconds.append(time.monotonic() - sent)
+        return seconds
+
+    with ThreadPoolExecutor(_CONNECTIONS) as threads:
+        return [seconds for part in threads.map(share, range(_CONNECTIONS)) for seconds in part]
+
+
+def delivered(dovecot: Dovecot, postfix: Postfix) -> list[bytes]:
+    queues = [postfix.folder / "queue" / name for name in ("incoming", "active", "deferred")]
+    for _ in range(3):  # a mail may be between two queues at one look
+        wait_for(lambda: not any(path.is_file() for queue in queues for path in queue.rglob("*")), 900)
+        time.sleep(0.5)
+    return [path.read_bytes() for path in (dovecot.maildir() / "new").iterdir()]
+
+
+def as_sent(mail: bytes) -> bytes:
+    """A delivered mail, less the servers' trace headers in front and our header."""
+    return _OUR_HEADER.sub(b"", mail[re.search(rb"Message-ID: <\d+@benchmark", mail).start() :])  # type: ignore[union-attr]
+
+
+def start(mailglean: Installation, front: str, dovecot: Dovecot) -> int:
+    port = free_port()
+    hop = f'next_hop = "lmtp://{dovecot.lmtp_port}"' if front == "lmtp" else ""
+    mailglean.configure(f'{with_subject_model()}[{"smtp" if hop else "milter"}]\nlisten = "{port}"\n{hop}')
+    mailglean.serve()
+    return port
+
+
+def report_delay(name: str, alone: list[float], filtered: list[float]) -> None:
+    for title, index in (("median", 49), ("99th percentile", 98)):
+        before, after = (1000 * statistics.quantiles(seconds, n=100)[index] for seconds in (alone, filtered))
+        print(f"{name} at {_RATE} mails/s, {title}: {before:.1f} ms alone, {after:.1f} ms with it")
+
+
+def milter_delays(mails: list[bytes]) -> None:
+    with Dovecot() as dovecot:
+        with Postfix(dovecot.lmtp_port) as postfix:
+            alone = send(postfix.port, mails, _RATE)
+        with (
+            installation() as mailglean,
+            Postfix(dovecot.lmtp_port, documented("milter", start(mailglean, "milter", dovecot))) as postfix,
+        ):
+            report_delay("Postfix and the milter", alone, send(postfix.port, mails, _RATE))
+
+
+def lmtp_delays(mails: list[bytes]) -> None:
+    def one_by_one(port: int) -> list[float]:
+        seconds = []
+        with smtplib.LMTP("127.0.0.1", port, local_hostname="localhost") as client:
+            for mail in mails:
+                sent = time.monotonic()
+                client.sendmail("sender@example.org", "ann@example.org", mail)
+                seconds.append(time.monotonic() - sent)
+                time.sleep(max(0, 1 / _RATE - seconds[-1]))
+        return seconds
+
+    with Dovecot() as dovecot, installation() as mailglean:
+        alone = one_by_one(dovecot.lmtp_port)
+        report_delay("Dovecot and the LMTP filter", alone, one_by_one(start(mailglean, "lmtp", dovecot)))
+
+
+def soak(front: str, mails: list[bytes], expected: set[bytes]) -> None:
+    with Dovecot() as dovecot, installation() as mailglean:
+        settings = documented(front, start(mailglean, front, dovecot)) + _VERBATIM
+        with Postfix(dovecot.lmtp_port, settings) as postfix, ThreadPoolExecutor(1) as background:
+            sending = background.submit(send, postfix.port, mails, rate := 3 * _RATE)
+            for _ in range(_KILLS):
+                time.sleep(len(mails) / rate / (_KILLS + 2))
+                os.killpg(mailglean.daemons[-1].pid, signal.SIGKILL)
+                mailglean.serve()
+            sending.result()
+            arrived = delivered(dovecot, postfix)
+    copies = Counter(map(as_sent, arrived))
+    print(
+        f"{front}, killed {_KILLS} times: {len(mails)} sent, {len(expected - copies.keys())} lost or altered,"
+        f" {copies.total() - len(copies)} duplicated,"
+        f" {sum(bool(_OUR_HEADER.search(m)) for m in arrived)} labelled"
+    )
+
+
+def main() -> None:
+    count = int(sys.argv[2]) if sys.argv[2:] else 10_000
+    mails = [on_the_wire(mail) for mail in numbered(read_mails(Path(sys.argv[1])), count)]
+    milter_delays(mails[:_PACED_MAILS])
+    lmtp_delays(mails[: _PACED_MAILS // 2])
+    with Dovecot() as dovecot, Postfix(dovecot.lmtp_port, _VERBATIM) as postfix:
+        send(postfix.port, mails, 10**6)
+        expected = set(map(as_sent, delivered(dovecot, postfix)))  # by Postfix and Dovecot alone
+    assert len(expected) == count
+    for front in ("milter", "lmtp"):
+        soak(front, mails, expected)
+
+
+if __name__ == "__main__":
+    main()

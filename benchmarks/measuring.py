@@ -1,0 +1,83 @@
+"""What the benchmarks share: the real mail, and reading a process's cost from /proc (Linux only)."""
+
+import base64
+import os
+import random
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mailglean.config import Config
+from mailglean_models.analysis import analyze
+from mailglean_models.datasets import read_jsonl
+from mailglean_models.mail import read_mailbox
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for the real servers
+from support import Installation
+
+LABELLING = ("zones", "category", "food", "fields")
+_BATCH = 128
+
+
+def category_mails(data: Path, name: str) -> list[bytes]:
+    return [base64.b64decode(row["raw_b64"]) for row in read_jsonl(data / "categories" / f"{name}.jsonl.gz")]
+
+
+def list_mails(data: Path) -> list[bytes]:
+    return [mail.data for path in sorted(data.glob("lists/*.mbox.gz")) for mail in read_mailbox(path)]
+
+
+def read_mails(data: Path) -> list[bytes]:
+    """All the real mail, shuffled."""
+    mails = category_mails(data, "enron-background") + category_mails(data, "labelled") + list_mails(data)
+    random.Random(0).shuffle(mails)
+    return mails
+
+
+def numbered(mails: list[bytes], count: int) -> Iterator[bytes]:
+    """`count` distinct mails: the given ones over and over, each with a new Message-ID in front."""
+    return (b"Message-ID: <%d@benchmark.example>\n%s" % (n, mails[n % len(mails)]) for n in range(count))
+
+
+def bare_analysis(mails: list[bytes]) -> tuple[float, float]:
+    """The seconds, by the clock and of CPU, that analysis alone takes on one core."""
+    settings = Config.model_validate({"device": "cpu"}).settings
+    analyze(mails[:_BATCH], settings, LABELLING)
+    started, cpu = time.monotonic(), time.process_time()
+    for start in range(0, len(mails), _BATCH):
+        analyze(mails[start : start + _BATCH], settings, LABELLING)
+    return time.monotonic() - started, time.process_time() - cpu
+
+
+@contextmanager
+def installation() -> Iterator[Installation]:
+    with TemporaryDirectory() as home, closing(Installation(Path(home))) as mailglean:
+        yield mailglean
+
+
+def with_subject_model() -> str:
+    """The setting that lets a scratch installation use the model that `mailglean models fetch` got."""
+    return f'model_dir = "{Config.model_validate({}).settings.model_dir}"\n'
+
+
+def family(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [pid, *(int(child) for path in lists for child in path.read_text().split())]
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mb(pids: list[int], field: str = "VmRSS") -> float:
+    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
+    return sum(int(status.partition(f"{field}:")[2].split()[0]) for status in statuses) / 1024
+
+
+def peak_mb(pids: list[int]) -> float:
+    """The processes' peaks added up, which counts the libraries that they share once for each."""
+    return resident_mb(pids, "VmHWM")

@@ -1,0 +1,114 @@
+"""The CPU cost of parsing, zones, category, food and fields, beside rspamd and the papers' models.
+
+    unshare --net python benchmarks/one_core.py DATA
+
+It needs root, Debian's rspamd, and `mailglean models fetch xlm-roberta-base`.
+"""
+
+import http.client
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from measuring import bare_analysis, category_mails, cpu_seconds, family, list_mails
+
+from mailglean_models.mail import parse
+from mailglean_models.result import Analysis
+from mailglean_models.riser.encoding import collate, encode
+from mailglean_models.riser.network import Riser, Shape
+from mailglean_models.riser.terms import read_terms
+from mailglean_models.zoning import Zoner
+from mailglean_models.zoning.okapi import LineEncoder, Okapi
+from support import wait_for
+
+_NETWORK_MODULES = (
+    "arc asn bimi dkim dkim_signing dmarc fuzzy_check greylist hfilter history_redis mx_check neural"
+    " ratelimit rbl replies reputation rspamd_update spf url_redirector"
+)
+_PORT = 11333
+_REPEATS = 3
+
+
+@contextmanager
+def rspamd() -> Iterator[int]:
+    if [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))]:
+        sys.exit("Run this under `unshare --net`, so that rspamd can reach nothing.")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    with TemporaryDirectory() as name:
+        (local := Path(name, "local.d")).mkdir()
+        for module in _NETWORK_MODULES.split():
+            (local / f"{module}.conf").write_text("enabled = false;\n")
+        (local / "worker-normal.inc").write_text("count = 1;\n")
+        (local / "logging.inc").write_text('level = "warning";\n')
+        (local / "options.inc").write_text(
+            'dns { nameserver = ["127.0.0.1"]; timeout = 1ms; retransmits = 1; }\n'
+        )
+        folders = [f"--var={variable}={name}" for variable in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")]
+        daemon = subprocess.Popen(["rspamd", "--no-fork", "--insecure", *folders], start_new_session=True)
+        try:
+            wait_for(lambda: socket.socket().connect_ex(("127.0.0.1", _PORT)) == 0)
+            used = -1.0
+            while used != (
+                used := cpu_seconds(family(daemon.pid))
+            ):  # it first compiles its rules for Hyperscan
+                time.sleep(5)
+            yield daemon.pid
+        finally:
+            os.killpg(daemon.pid, signal.SIGKILL)
+            daemon.wait()
+
+
+def rspamd_seconds(pid: int, mails: list[bytes]) -> float:
+    before = cpu_seconds(family(pid))
+    for mail in mails:
+        connection = http.client.HTTPConnection("127.0.0.1", _PORT)
+        connection.request("POST", "/checkv2", mail)
+        assert b'"action"' in connection.getresponse().read()
+        connection.close()
+    return cpu_seconds(family(pid)) - before
+
+
+@torch.inference_mode()
+def published_seconds(okapi: Zoner, mails: list[bytes]) -> float:
+    """OKAPI, and RiSER's Bill and Hotel networks. Untrained weights take the same time."""
+    risers = [Riser(Shape(2, 128, xpath_size=size)).eval() for size in (16, 64)]
+    started = time.process_time()
+    parsed = list(map(parse, mails))
+    okapi.zone(parsed)
+    batch = collate([encode(read_terms(mail, Analysis(""))) for mail in parsed], torch.device("cpu"))
+    for riser in risers:
+        riser(batch)
+    return time.process_time() - started
+
+
+def main() -> None:
+    data = Path(sys.argv[1])
+    sets = {name: category_mails(data, name) for name in ("labelled", "enron-background")}
+    sets["lists"] = list_mails(data)[::8]
+    okapi = Zoner(Okapi(LineEncoder(torch.device("cpu"))), "okapi")
+    okapi.zone_text("Warm up.")
+    print("| mails | mailglean, ms | rspamd, ms | ratio | the papers' models, ms | ratio |")
+    print("|---|---|---|---|---|---|")
+    with rspamd() as pid:
+        for name, mails in sets.items():
+            runs = [(bare_analysis(mails)[1], rspamd_seconds(pid, mails)) for _ in range(_REPEATS)]
+            ours, theirs = (1000 * min(seconds) / len(mails) for seconds in zip(*runs, strict=True))
+            sample = mails[:: len(mails) // 30]
+            published = published_seconds(okapi, sample)
+            print(
+                f"| {name} ({len(mails)}) | {ours:.2f} | {theirs:.2f} | {ours / theirs:.1f}"
+                f" | {1000 * published / len(sample):.0f} | 1/{published / bare_analysis(sample)[1]:.0f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
