@@ -8,10 +8,10 @@ from mailglean_models.errors import UserError
 from mailglean_models.subject.downloads import Copy
 
 _BEFORE, _AFTER = "What is the subject line for this email?", "Subject Line:"
-_INPUT_TOKENS = {"flan-t5-small": 120, "flan-t5-base": 256}
+_INPUT_TOKENS = {"flan-t5-small": 112, "flan-t5-base": 256}
 _OUTPUT_TOKENS = 9
 _BEAMS = 6
-_BATCH = 8
+_BATCH = 8  # more is no quicker, and each costs 7 MB
 
 
 class Candidate(NamedTuple):
