@@ -1,7 +1,7 @@
 """Google's and Microsoft's login services on loopback, as far as their documents describe them.
 
 RFC 6749 (authorization code, refresh), RFC 7636 (PKCE), RFC 8252 (loopback redirect), RFC 8628 (device code),
-and OpenID discovery. Google gives a refresh token only for offline access with consent, and keeps it the same.
+and OpenID discovery. Google gives a refresh token only for offline access with consent, and never changes it.
 Microsoft gives one for the scope offline_access, and a new one at each use.
 """
 

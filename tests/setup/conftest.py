@@ -15,7 +15,7 @@ def server():
 
 @pytest.fixture
 def command(mailglean, monkeypatch, capsys):
-    """Run the command in this process, with `typed` as its piped input. Returns its status and all it said."""
+    """Run the command in this process, with `typed` as its piped input. Returns its status and output."""
 
     def run(*arguments, typed=""):
         monkeypatch.setattr(sys, "argv", ["mailglean", *map(str, arguments)])

@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from dovecot import PASSWORD
 from mailglean.config import load_config
 from mailglean.pipeline import Arrival
+from mailglean.setup.checks import permissions
 from mailglean.store.places import Place
 from mailglean_models.riser.classifier import adapted_weights
 from support import free_port, make_mail
@@ -26,6 +28,7 @@ def doctor(command):
 def filters(next_hop, milter=None):
     return (
         f'[milter]\nlisten = "{milter or free_port()}"\n[metrics]\nlisten = "{free_port()}"\n'
+        f'[web]\nlisten = "{free_port()}"\n'
         f'[smtp]\nlisten = "{free_port()}"\nnext_hop = "lmtp://127.0.0.1:{next_hop}"\n'
     )
 
@@ -41,7 +44,7 @@ def test_a_sound_installation_before_and_while_it_runs(mailglean, server, doctor
     faults, states = doctor()
     assert not faults
     assert {
-        (name, "ok") for name in ("milter", "smtp", "metrics", "next hop", "models", "database")
+        (name, "ok") for name in ("milter", "smtp", "metrics", "web", "next hop", "models", "database")
     } <= states
     assert "Nothing needs fixing" in command("doctor")[1]
 
@@ -109,3 +112,17 @@ def test_an_open_store_and_damage_deep_inside_it(mailglean, pipeline, doctor):
         file.write(b"\xff" * size)
     faults, _ = doctor()
     assert "chmod o=" in faults["permissions"] and "is corrupt" in faults["database"]
+
+
+def test_what_the_system_service_could_not_reach(mailglean, server, monkeypatch):
+    (state := mailglean.home / "state").mkdir()
+    os.chown(state, 4321, 4321)
+    (state / "models").mkdir()
+    monkeypatch.setattr(permissions, "SYSTEM_STATE", state)
+    mailglean.configure(
+        f'state_dir = "{state}"\n' + server.account(mailglean.home, ca_file="/home/ann/ca.pem")
+    )
+    said = str(list(permissions.check_permissions(load_config(), mailglean.config)))
+    assert all(
+        fix in said for fix in ("chown -R 4321", "cannot see /home/ann/ca.pem", "Remove password_file")
+    )

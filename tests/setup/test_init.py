@@ -85,12 +85,15 @@ def test_at_a_terminal_the_password_is_hidden_and_asked_again(mailglean, server)
     assert process.returncode == 0 and PASSWORD.encode() not in screen
 
 
-def test_providers_are_known_by_address_and_by_name(tmp_path):
-    given = {"ca_file": tmp_path, "oauth_client_id": "id"}  # so that nothing is asked
+def test_providers_are_known_by_address_and_by_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(new_account, "ask", lambda question: "an-answer")
+    given = {"ca_file": tmp_path}
     for provider in PROVIDERS:
         for domain in provider.domains.split():
             assert interview(f"Ann@{domain.upper()}", given)["host"] == provider.host
         assert interview("ann@example.org", given | {"host": provider.name})["host"] == provider.host
+    assert interview("ann@hotmail.com", {})["oauth"] == "microsoft"
+    assert interview("ann@example.org", {"oauth_client_file": tmp_path})["host"] == "imap.gmail.com"
     bridge = interview("ann@proton.me", given)
     assert (bridge["port"], bridge["tls"]) == (1143, "starttls")
     assert "port" not in interview("ann@example.org", {"host": "127.0.0.1"})

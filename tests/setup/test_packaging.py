@@ -1,16 +1,17 @@
 """mailglean as pip installs it, in a new environment that borrows only the dependencies from this one."""
 
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
 from pathlib import Path
-from urllib.request import urlopen
 
 import pytest
+import requests
 
-from support import free_port, wait_for
+from support import free_port
 
 CHECKOUT = Path(__file__).parents[2]
 PIP_OPTIONS = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
@@ -66,3 +67,14 @@ def test_a_fresh_installation_works(mailglean, source, way):
     mailglean.configure("[milter]")
     installed("install", "systemd", "--no-start")
     assert str(home / "venv/bin/python") in (home / "config/systemd/user/mailglean.service").read_text()
+
+    serve = [home / "venv/bin/mailglean", "web", "--config", "demo/config.toml", "--port", str(free_port())]
+    with subprocess.Popen(serve, cwd=home, env=mailglean.env, stdout=subprocess.PIPE, text=True) as web:
+        try:
+            link = web.stdout.readline().strip()
+            page = requests.get(link.replace("/?", "/search?q=label:bill&"))
+            assets = re.findall(r'"/(static/[^"]+)"', page.text)
+            assert page.ok and "Harbourlight" in page.text and assets
+            assert all(requests.get(link.partition("?")[0] + asset).ok for asset in assets)
+        finally:
+            web.terminate()

@@ -45,7 +45,11 @@ def install_for_system(root: Path) -> tuple[Path, Config]:
 def hidden_part() -> Path | None:
     """A part of this installation that the system unit's sandbox would hide."""
     parts = (Path(sys.prefix), Path(sys.executable).resolve(), Path(__file__).resolve().parents[1])
-    return next((part for part in parts if any(map(part.is_relative_to, _HIDDEN_FROM_THE_SERVICE))), None)
+    return next(filter(is_hidden, parts), None)
+
+
+def is_hidden(path: Path) -> bool:
+    return any(map(path.is_relative_to, _HIDDEN_FROM_THE_SERVICE))
 
 
 def activate(is_system: bool, start: bool) -> None:

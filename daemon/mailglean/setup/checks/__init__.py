@@ -28,5 +28,5 @@ def examine(given: Path | None) -> Iterator[Finding]:
     for account in config.accounts:
         yield from attempt(f"account {account.name}", check_account(account, config))
     yield from check_listeners(config)
-    yield from attempt("models", check_models(config.settings))
+    yield from attempt("models", check_models(config))
     yield from attempt("database", check_store(config))

@@ -1,4 +1,4 @@
-"""Whether the milter, the SMTP filter and the metrics have their ports, and the next hop answers."""
+"""Whether each part that listens has its port, and the SMTP filter's next hop answers."""
 
 import asyncio
 import socket
@@ -11,6 +11,8 @@ from mailglean.config.listeners import Address, NextHop
 from mailglean.listening import listening_socket
 from mailglean.setup.checks.finding import Finding, Verdicts, attempt
 from mailglean.sources.delivery.next_hop import Hop, HopFailed
+from mailglean.web.server import is_served
+from mailglean.web.tokens import current_token
 
 _ANSWER_SECONDS = 5
 _RUNTIME_FOLDER = Path("/run/mailglean")  # systemd makes it when the service starts
@@ -19,27 +21,32 @@ _GREETINGS = {
     "milter": (struct.pack("!Ic3I", 13, b"O", 6, 0x1FF, 0x1FFFFF), b"O\0\0\0"),
     "smtp": (b"", b"mailglean"),
     "metrics": (b"GET /health HTTP/1.0\r\n\r\n", b"HTTP/1.0 200"),
+    "web": (b"GET / HTTP/1.0\r\n\r\n", b"HTTP/"),
 }
 
 
 def check_listeners(config: Config) -> Iterator[Finding]:
     for name in _GREETINGS:
         if section := getattr(config, name):
-            yield from attempt(name, _check_port(name, section.listen))
+            yield from attempt(name, _check_port(name, section.listen, config))
     if config.smtp:
         yield from attempt("next hop", _check_next_hop(config.smtp.next_hop))
 
 
-def _check_port(name: str, address: Address) -> Verdicts:
+def _check_port(name: str, address: Address, config: Config) -> Verdicts:
     greeting, expected = _GREETINGS[name]
     answer = _first_answer(address, greeting)
     if answer is None:
         _require_usable(address, f"{name}.listen")
         yield "note", f"Nothing listens on {address} yet. Start `mailglean run`, or its service."
-    elif expected in answer:
+    elif expected in answer and (name != "web" or _is_our_page(config)):
         yield "ok", f"Answers on {address}."
     else:
         yield "fault", f"Another program, or a stuck daemon, has {address}. Stop it, or change {name}.listen."
+
+
+def _is_our_page(config: Config) -> bool:
+    return bool(config.web and is_served(config.web, current_token(config.state_dir)))
 
 
 def _first_answer(address: Address, greeting: bytes) -> bytes | None:

@@ -1,21 +1,24 @@
-"""Whether the models load and work."""
+"""Whether the models load and work, on the cluster if there is one."""
 
+from contextlib import closing
+
+from mailglean.config import Config
 from mailglean.demo import MAILBOX
 from mailglean.pipeline import LABELLING_STEPS
 from mailglean.setup.checks.finding import Verdicts
-from mailglean_models.analysis import analyze
-from mailglean_models.settings import Settings
+from mailglean.workers import workers_for
 from mailglean_models.subject.downloads import Copy
 
 
-def check_models(settings: Settings) -> Verdicts:
-    subject_model = Copy(settings.subject_model, settings.model_dir)
+def check_models(config: Config) -> Verdicts:
+    subject_model = Copy(config.subject_model, config.settings.model_dir)
     if absence := subject_model.absence():
         yield "note", absence
     elif subject_model.is_present():
         damage = subject_model.damage()
         yield ("fault", damage) if damage else ("ok", f"{subject_model.name} is whole.")
-    [result] = analyze([min(MAILBOX.iterdir()).read_bytes()], settings, LABELLING_STEPS)
+    with closing(workers_for(config, 0)) as workers:
+        [result] = workers.analyze([min(MAILBOX.iterdir()).read_bytes()], LABELLING_STEPS)
     if result.error:
         yield "fault", f"A sample mail could not be analysed ({result.error}). Reinstall mailglean."
     else:

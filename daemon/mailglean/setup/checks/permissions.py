@@ -5,10 +5,11 @@ import stat
 from pathlib import Path
 
 from mailglean.config import Config
-from mailglean.config.loading import SYSTEM_STATE
+from mailglean.config.loading import SYSTEM_CONFIG, SYSTEM_STATE
 from mailglean.credentials import SYSTEM_CREDENTIALS, password_path
 from mailglean.setup.checks.finding import Verdicts
 from mailglean.setup.oauth.tokens import token_path
+from mailglean.setup.units import is_hidden
 from mailglean.store.database import has_password, sqlite_path
 
 
@@ -41,6 +42,8 @@ def _out_of_reach(config: Config) -> Verdicts:
     if any(file.lstat().st_uid != daemon for file in config.state_dir.glob("*")):
         yield "fault", f"Another user owns files in {folder}. Run: sudo chown -R {daemon} {folder}"
     for account in config.accounts if config.state_dir == SYSTEM_STATE else ():
+        for hidden in filter(is_hidden, filter(None, (account.ca_file, account.password_file))):
+            yield "fault", f"The service cannot see {hidden}. Move it to {SYSTEM_CONFIG.parent}."
         if (file := account.password_file) and file.exists() and file.stat().st_uid != daemon:
             fix = f"Remove password_file and run `sudo mailglean login`, which uses {SYSTEM_CREDENTIALS}."
             yield "fault", f"The service does not own {file}. {fix}"

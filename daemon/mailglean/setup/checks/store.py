@@ -33,7 +33,7 @@ def check_store(config: Config) -> Verdicts:
             return
         count = connection.scalar(select(func.count()).select_from(messages))
         states = account_states(connection)
-    yield "ok", f"{database.name} holds {count} mails."
+    yield "ok", f"{database.name} is whole. Mails stored: {count}."
     for account in config.accounts:
         if account.name in states and (error := states[account.name].last_error):
             yield "note", f'The daemon\'s last try of "{account.name}" failed: {error}'
