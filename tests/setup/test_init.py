@@ -139,6 +139,7 @@ def test_the_system_service_gets_its_password_as_a_credential(mailglean, init, m
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: ("\n" + text.replace("\n", " \t\n") + "\n\n").encode(),
         lambda text: text.rstrip().encode(),
+        lambda text: text.replace("ü", "u\u0308").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: (
             text.replace("grüne ", "gru\u0308ne\u00a0").replace("user", 'tls = "STARTTLS"\nuser').encode()

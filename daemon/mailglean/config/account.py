@@ -39,6 +39,12 @@ class Account(Section):
     timeout_seconds: float = Field(60, ge=0.1, le=3600)
     daily_download_mb: float | None = Field(None, gt=0)
 
+    @field_validator("name", "user")
+    @classmethod
+    def _composed(cls, text: str) -> str:
+        """Or else an editor that stores accents apart would start a new account."""
+        return unicodedata.normalize("NFC", text)
+
     @field_validator("tls", "oauth", "tags", "folder_action", mode="before")
     @classmethod
     def _in_any_case(cls, choice: object) -> object:
