@@ -1,5 +1,6 @@
 """The executor that analysis runs on, and getting over a worker that dies."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -66,6 +67,7 @@ class Workers:
         self._executor.shutdown()
 
     def _start(self) -> Executor:
+        _collect_seldom()
         if not self.count:
             return ThreadPoolExecutor(1)
         # Forking would copy held locks and cannot use CUDA.
@@ -81,9 +83,15 @@ def workers_for(config: Config, default_count: int) -> Workers:
     return Workers(config.settings, config.workers or default_count)
 
 
+def _collect_seldom() -> None:
+    """A batch makes thousands of tuples and no cycles, so frequent garbage collection is wasted."""
+    gc.set_threshold(20_000)
+
+
 def _follow_parent(niceness: int) -> None:
     """Leave stopping to the parent, which finishes the mail in flight first, but never outlive it."""
     os.nice(niceness)
+    _collect_seldom()
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
 

@@ -1,11 +1,15 @@
 """Where and in what portions the networks run."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import torch
 
 from mailglean_models.errors import UserError
+
+# oneDNN would keep a compiled LSTM for each of 1,024 batch shapes, which seldom recur: 80 MB for nothing.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -1,7 +1,7 @@
 """Amounts of money."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -70,6 +70,10 @@ _NUMBER = re.compile(
 )
 _SIGN_BEFORE = re.compile(rf"(?<![A-Za-z])({_ANY_SIGN})[ \xa0]?$")
 _SIGN_AFTER = re.compile(rf"(?:[,.][-–])?[ \xa0\u202f]?({_ANY_SIGN})(?![^\W\d\u3000-\u9fff]| ?\d)")
+_UNSIGNED = re.compile(
+    r"[0-9](?<![\w.,:/-].)\d{0,5}(?:[.,]\d{3}){0,2}[.,]\d\d(?=$|\t| {2}| in )", re.MULTILINE
+)
+_CODE = re.compile(rf"\b(?:{'|'.join(_CODES.split()[:12])})\b")  # the later ones are also words
 _LAST_CHARACTERS = frozenset(sign[-1] for sign in _SIGNS)
 
 
@@ -92,6 +96,15 @@ def find_prices(text: str) -> Iterator[Price]:
         ):
             taken = after.end() if after and sign is after else end
             yield Price(before.start() if before else start, taken, number[0], _SIGNS[sign[1]])
+
+
+def find_unsigned_prices(text: str, signed: Sequence[Price]) -> Iterator[Price]:
+    """Numbers with cents, as in tables that name the currency once. Each gets the text's one sign."""
+    signs = {price.sign for price in signed} or set(_CODE.findall(text))
+    sign = signs.pop() if len(signs) == 1 else ""
+    for number in _UNSIGNED.finditer(text):
+        if not any(price.start <= number.start() < price.end for price in signed):
+            yield Price(*number.span(), number[0], sign)
 
 
 def price_spans(text: str) -> Iterator[tuple[int, int]]:

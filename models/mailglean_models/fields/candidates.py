@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from mailglean_models.annotators.codes import CARRIER_FORMAT, find_codes
 from mailglean_models.annotators.dates import find_dates
-from mailglean_models.annotators.prices import find_prices
+from mailglean_models.annotators.prices import find_prices, find_unsigned_prices
 from mailglean_models.annotators.times import find_times
 from mailglean_models.fields.calendar_days import resolve
 from mailglean_models.fields.cues import signs_of, words_of
 from mailglean_models.fields.location import find_places
 from mailglean_models.fields.money import currency_of, format_amount
 from mailglean_models.mail import Mail
+from mailglean_models.riser.lexicon import shipped_lexicon
 
 _MAX_CHARS = 12_000
 _MAX_CANDIDATES = 80
@@ -49,11 +50,9 @@ class Candidate(NamedTuple):
 
 
 def prices(document: Document) -> Iterator[Candidate]:
-    found = [
-        (p, amount)
-        for p in islice(find_prices(document.text), _MAX_CANDIDATES)
-        if (amount := p.amount) is not None
-    ]
+    signed = list(islice(find_prices(document.text), _MAX_CANDIDATES))
+    written = sorted([*signed, *islice(find_unsigned_prices(document.text, signed), _MAX_CANDIDATES)])
+    found = [(price, amount) for price in written if (amount := price.amount) is not None]
     amounts = [amount for _, amount in found]
     ranks = sorted(set(amounts), reverse=True)
     currencies = {
@@ -70,6 +69,7 @@ def prices(document: Document) -> Iterator[Candidate]:
             f"first={index == 0}",
             f"last={index == len(found) - 1}",
             f"zero={not amount}",
+            f"signed={price in signed},{bool(signed)}",
             f"sum={amount in sums}",
             f"negative={document.text[max(0, price.start - 1) : price.start] in ('-', '−')}",
         ]
@@ -110,7 +110,8 @@ def dates(document: Document) -> Iterator[Candidate]:
 
 
 def codes(document: Document) -> Iterator[Candidate]:
-    found = find_codes(document.text)[: 2 * _MAX_CANDIDATES]
+    is_word = shipped_lexicon().knows  # "RSVP REQUIRED" is no record locator
+    found = [code for code in find_codes(document.text)[: 2 * _MAX_CANDIDATES] if not is_word(code[0])]
     repeats = Counter(code[0] for code in found)
     floor = 0
     for code in found:

@@ -28,6 +28,7 @@ FINDERS: dict[str, Callable[[Document], Iterator[Candidate]]] = {
     "location": candidates.places,
 }
 BIAS = ""  # the feature that every candidate has
+_SHORTEST_TRACKING = 8
 _SURE = 0.55  # below this probability a field is left out
 
 
@@ -87,4 +88,6 @@ class FieldExtractor:
 def _fits(name: str, option: Candidate, chosen: dict[str, str]) -> bool:
     if name == "check_out" and option.value:
         return option.value > chosen.get("check_in", "")
-    return name != "tracking" or option.value != chosen.get("confirmation")
+    if name == "tracking" and option.value:
+        return len(option.value) >= _SHORTEST_TRACKING and option.value != chosen.get("confirmation")
+    return True

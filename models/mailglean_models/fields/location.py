@@ -32,10 +32,18 @@ def find_places(text: str) -> Iterator[tuple[int, int, str]]:
     """Spans, each with the way in which it was found."""
     for how, pattern in _WAYS.items():
         for match in pattern.finditer(text):
-            last_word = match[1].rstrip(" 0123456789").rpartition(" ")[2].lower()
-            if how != "phrase" or not (last_word in months() or last_word in weekdays("en") | weekdays("de")):
-                yield match.start(1), match.start(1) + len(match[1].rstrip(" .")), how
+            if how != "phrase" or _may_be_place(match[1]):
+                start = match.end(1) - len(match[1].lstrip())
+                yield start, start + len(match[1].strip().rstrip(".")), how
     for start, end in address_spans(text):
         line_start, line_end = text.rfind("\n", max(0, start - 60), start) + 1, text.find("\n", end, end + 50)
         if line_start and line_end > 0 and "\t" not in text[line_start:line_end]:
             yield line_start, line_end, "line with an address"
+
+
+def _may_be_place(phrase: str) -> bool:
+    """Not "in March", "am Montag", "in PDT" or "at The"."""
+    last_word = phrase.rstrip(" 0123456789").rpartition(" ")[2].lower()
+    return len(phrase) > 3 and not any(
+        last_word in names for names in (months(), weekdays("en"), weekdays("de"))
+    )

@@ -29,7 +29,7 @@ _HINTS = {
 def currency_of(sign: str, text: str, sender: str, language: str | None) -> str | None:
     """The ISO code, or None where a shared sign is all there is to go by."""
     if sign not in _SHARERS:
-        return sign
+        return sign or None
     sharers = _SHARERS[sign]
     if len(named := [code for code in sharers if code in text]) == 1:
         return named[0]

@@ -18,7 +18,7 @@ from mailglean_models.riser.terms import Terms, read_terms
 from mailglean_models.runtime import in_batches, resolve_device
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "categories.safetensors"
-_BATCH = 32
+_BATCH = 16
 _KEY_WORDS = 20
 # How much a mail's own declaration counts, in logits. Hotels and airlines attach calendars too.
 _MARKUP_ODDS, _CALENDAR_ODDS = 4.0, 1.5

@@ -56,7 +56,7 @@ class Batch(NamedTuple):
     mask: Tensor  # mails × terms
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=25_000)
 def _word(word: str, language: str | None) -> tuple[bytes, bytes, int]:
     """A word's vector and n-gram hashes as bytes, which join faster than arrays, and its hash for pairs."""
     lexicon = shipped_lexicon()

@@ -25,6 +25,9 @@ class Lexicon:
         self._scales = tensors["scales"].float().numpy()
         self.dimensions: int = self._vectors.shape[1]
 
+    def knows(self, word: str) -> bool:
+        return WORD_START + word.lower() in self._rows
+
     def split(self, text: str, more_pieces: Container[str] = ()) -> list[str]:
         """The longest known pieces from left to right. An unknown character is a piece of its own."""
         pieces, start = [], 0
