@@ -45,6 +45,7 @@ def test_the_loss_sums_over_every_allowed_path():
     head, emissions = Head(1, "abc"), torch.randn(3, 3)
     choices = [(0, 2), (1,), (0, 1, 2)]
     allowed = torch.tensor([[label in choice for label in range(3)] for choice in choices])
-    each = [head.crf(emissions[:, None], torch.tensor(path)[:, None]) for path in product(*choices)]
+    mask = torch.ones(3, 1, dtype=torch.bool)
+    each = [head.crf(emissions[:, None], torch.tensor(path)[:, None], mask) for path in product(*choices)]
     loss = head.loss(emissions, allowed, np.array([3]))
     assert loss.item() == pytest.approx(-torch.stack(each).logsumexp(0).item(), abs=1e-5)

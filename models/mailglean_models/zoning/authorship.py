@@ -6,13 +6,14 @@ from itertools import groupby
 
 from mailglean_models.mail import Mail
 from mailglean_models.zoning import cues
+from mailglean_models.zoning.boilerplate import find_boilerplate
 from mailglean_models.zoning.history import Opening, find_openings
 from mailglean_models.zoning.layout import Row
 
-BOILERPLATE_ZONES = frozenset({"personal_signature", "mua_signature", "technical", "visual_separator"})
-_SURE = 0.75  # the probability from which a line is boilerplate with no other evidence
-_SIGNATURE_ROWS = 12  # a block after "-- " that is longer than this is judged line by line
 _WRAPPED_WIDTH = 55
+_PYTHON = re.compile(
+    r"(?:import|from|def|class|for|with) [\w.]+(?:$|\(| (?:import|in|as) )|[\w.]+(?:$|[(\[]| = )"
+)
 _OTHER_QUOTE_MARK = re.compile(r"\s*(?:[|:}»│]|\w{1,12}>)")
 
 
@@ -83,10 +84,18 @@ class Authorship:
             or "header" in self._parts
             or self._rows[-1].depth > 0
         )
-        return [
-            zone != "quotation" or not self._is_quoted(index, answers)
-            for index, zone in enumerate(self._zones)
-        ]
+        own: list[bool] = []
+        for index, zone in enumerate(self._zones):
+            # A quote three deep lies inside shallower ones. Under the author's line, it is Python's prompt.
+            prompt = (
+                index and own[-1] and self._zones[index - 1] != "quotation_marker" and self._is_python(index)
+            )
+            own.append(zone != "quotation" or bool(prompt) or not self._is_quoted(index, answers))
+        return own
+
+    def _is_python(self, index: int) -> bool:
+        row = self._rows[index]
+        return row.marks.strip() == ">>>" and bool(_PYTHON.match(row.text[: cues.REACH]))
 
     def _is_quoted(self, index: int, answers: bool) -> bool:
         row = self._rows[index]
@@ -106,36 +115,11 @@ class Authorship:
         for own, run in groupby(before):
             start, end = end, end + sum(1 for _ in run)
             if own:
-                self._drop_boilerplate_between(start, end)
+                span = slice(start, end)
+                found = find_boilerplate(self._rows[span], self._zones[span], self._boilerplate[span])
+                self.own[span] = [not boilerplate for boilerplate in found]
         if all(before) and not any(self.own):
             self.own = before  # Whatever it looks like, it is all that was written.
-
-    def _drop_boilerplate_between(self, start: int, end: int) -> None:
-        """Take signatures and the like out of rows that no quote interrupts."""
-        rows, zones = self._rows, self._zones
-        last_words = max((i for i in range(start, end) if zones[i] not in BOILERPLATE_ZONES), default=-1)
-        signed_off = delimited = False
-        for index in range(start, end):
-            row, zone = rows[index], zones[index]
-            if row.text.rstrip() == "--" and zone != "patch":
-                signed_off = True
-                delimited = row.text == "-- " and end - index <= _SIGNATURE_ROWS
-                self.own[index] = False
-            elif signed_off and cues.POSTSCRIPT.match(row.text):
-                signed_off = delimited = False
-            elif delimited or (
-                zone == "closing" and index > start and not self.own[index - 1] and signed_off
-            ):
-                self.own[index] = False
-            elif zone == "visual_separator" and not any(map(str.isalpha, row.text[: cues.REACH])):
-                underlines = index > start and self.own[index - 1] and index < last_words
-                self.own[index] = underlines and zones[index + 1] not in BOILERPLATE_ZONES
-            elif zone in BOILERPLATE_ZONES:
-                expected = signed_off or row.container == "signature" or not self.own[max(index - 1, start)]
-                sure = self._boilerplate[index] >= _SURE
-                self.own[index] = not (expected or (sure and (index > last_words or zone == "technical")))
-            else:
-                signed_off = zone == "closing"
 
     def _drop_history(self) -> None:
         """Drop the earlier mails that no quote marks set off, but for any answers written into them."""

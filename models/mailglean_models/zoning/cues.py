@@ -1,4 +1,4 @@
-"""The fixed wording of mail clients. No line is dropped from the author's text without such a cue."""
+"""The fixed wording of mail clients. Unquoted history is cut only where this bears the network out."""
 
 import re
 

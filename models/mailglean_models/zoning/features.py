@@ -7,16 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mailglean_models.zoning import cues
 from mailglean_models.zoning.layout import Row
 from mailglean_models.zoning.tokens import KINDS, Hashes, Indices, Tokens, combine, tokenize
 
 BUCKET_BITS = 16
-MEASURES = 32
+MEASURES = 36
 _CONTAINERS = {"signature": 1, "attribution": 2, "header": 3, "pre": 4}
 # The ends of a long line say what it is, and reading only those bounds the cost of a line.
 _HEAD, _TAIL = 110, 50
 _DIFF_START = re.compile(r"@@ -\d|diff -|Index: |\+\+\+ \S|\*\*\* \d+,\d+ \*")
-_SIGNATURE_DELIMITER, _DIFF = 1, 2
+_SIGNATURE_DELIMITER, _DIFF, _SENDER, _RECIPIENT, _SUBJECT, _WROTE = range(1, 7)
+_HEADER_KEYS = ((cues.SENDER_KEY, _SENDER), (cues.RECIPIENT_KEY, _RECIPIENT), (cues.SUBJECT_KEY, _SUBJECT))
 
 
 class Features(NamedTuple):
@@ -51,16 +53,27 @@ def featurize(mails: Sequence[Sequence[Row]]) -> Features:
             [_CONTAINERS.get(container, 0) for container in containers],
             [len(text) for text in stripped],
             [len(text) - len(text.lstrip()) for text in texts],
-            [
-                _SIGNATURE_DELIMITER if text == "--" else _DIFF if _DIFF_START.match(text) else 0
-                for text in stripped
-            ],
+            [_cue(text) for text in stripped],
         ]
     )
     token_counts = np.append(tokens.starts[1:], len(tokens.words)) - tokens.starts
     words, shapes, edges = _hashed(tokens, token_counts, facts[3], facts[4])
     measures = _measures(facts, np.array([len(rows) for rows in mails]), tokens)
     return Features(words, shapes, token_counts, edges, measures)
+
+
+def _cue(text: str) -> int:
+    """The fixed wording in a line. It means the same in languages that training has seen little of."""
+    if text == "--":
+        return _SIGNATURE_DELIMITER
+    if _DIFF_START.match(text):
+        return _DIFF
+    head = text[:24]
+    if ":" in head or "：" in head:
+        for key, cue in _HEADER_KEYS:
+            if key.match(head):
+                return cue
+    return _WROTE if text.endswith((":", "：")) and cues.WROTE.search(text[-_HEAD:]) else 0
 
 
 def _hashed(
@@ -112,7 +125,7 @@ def _buckets(columns: list[Hashes], salt: int) -> NDArray[np.int32]:
 
 
 def _measures(facts: Indices, sizes: Indices, tokens: Tokens) -> NDArray[np.float32]:
-    numbers, depths, containers, lengths, indents, cues = facts
+    numbers, depths, containers, lengths, indents, wording = facts
     index = np.arange(len(numbers))
     end = sizes.cumsum().repeat(sizes)
     start = end - sizes.repeat(sizes)
@@ -136,8 +149,9 @@ def _measures(facts: Indices, sizes: Indices, tokens: Tokens) -> NDArray[np.floa
         *(np.log1p(np.minimum(below, 60)) / 4, np.log1p(np.minimum(lengths, 200)) / 4),
         *(np.log1p(np.minimum(indents, 40)) / 3, indents == indents[previous]),
         opening == opening[previous],
-        *(nearness(quoted), nearness((cues == _SIGNATURE_DELIMITER) & ~quoted)),
-        *(nearness((cues == _DIFF) & ~quoted), lengths == 0),
+        *(nearness(quoted), nearness((wording == _SIGNATURE_DELIMITER) & ~quoted)),
+        *(nearness((wording == _DIFF) & ~quoted), lengths == 0),
+        *(wording == cue for cue in (_SENDER, _RECIPIENT, _SUBJECT, _WROTE)),
         *(containers == container for container in _CONTAINERS.values()),
     ]
     measures = np.empty((len(index), MEASURES), np.float32)

@@ -13,7 +13,8 @@ from mailglean_models.mail.plain_text import split_lines
 from mailglean_models.runtime import in_batches, resolve_device
 from mailglean_models.settings import default_model_dir
 from mailglean_models.weights import load_weights
-from mailglean_models.zoning.authorship import BOILERPLATE_ZONES, Authorship
+from mailglean_models.zoning.authorship import Authorship
+from mailglean_models.zoning.boilerplate import BOILERPLATE_ZONES
 from mailglean_models.zoning.layout import Row, rows_of
 from mailglean_models.zoning.network import Tagger, sizes_of
 from mailglean_models.zoning.okapi import LineEncoder, Okapi

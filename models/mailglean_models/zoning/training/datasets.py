@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,9 +12,17 @@ from mailglean_models.errors import UserError
 from mailglean_models.mail import Line, Mail, parse, read_mailbox
 from mailglean_models.zoning import cues
 from mailglean_models.zoning.layout import rows_of
-from mailglean_models.zoning.training.examples import ANY_ZONE, CONTENT, OPENING, SIGNATURE, Example, labels
+from mailglean_models.zoning.training.examples import (
+    ANY_ZONE,
+    CONTENT,
+    OPENING,
+    SIGNATURE,
+    Allowed,
+    Example,
+    labels,
+)
 
-_LIST_LABELS = Path(__file__).parent / "labels"
+_LABELS = Path(__file__).parent / "labels"
 _JANGADA = {
     "signature": SIGNATURE | {"closing"},
     "quotation": labels("quotation quotation_marker"),
@@ -35,12 +44,40 @@ def published(data: Path, name: str) -> list[Example]:
         mail = Mail(lines=[Line(text) for text in record["lines"]])
         known = [record["labels"][row.number] for row in rows_of(mail.lines)]
         if name == "jangada":
-            examples.append(Example.with_zones(mail, (_JANGADA.get(label, ANY_ZONE) for label in known)))
+            example = Example.with_zones(mail, (_JANGADA.get(label, ANY_ZONE) for label in known))
         elif "15" in name:
-            examples.append(Example.with_zones(mail, (labels(zone) if zone else ANY_ZONE for zone in known)))
+            example = Example.with_zones(mail, (labels(zone) if zone else ANY_ZONE for zone in known))
         else:
-            examples.append(Example.with_parts(mail, known))
+            example = Example.with_parts(mail, known)
+        examples.append(replace(example, id=str(record["id"])))
     return [example for example in examples if example.rows]
+
+
+def enron_for_training(data: Path, name: str) -> list[Example]:
+    """An Enron training set without the few mails that open as one in either Enron test set does."""
+
+    def opening(example: Example) -> str:
+        return re.sub(r"\W", "", "".join(row.text for row in example.rows))[:150]
+
+    tested = {
+        opening(example) for test in ("enron15-test", "enron5-test") for example in published(data, test)
+    }
+    return [example for example in published(data, name) if opening(example) not in tested]
+
+
+def _read_labels(name: str) -> Iterator[tuple[str, int | None, list[Allowed]]]:
+    for entry in (_LABELS / f"{name}.tsv").read_text().splitlines():
+        if not entry.startswith("#"):
+            source, history, runs = entry.split("\t")
+            counts = (run.split(":") for run in runs.split())
+            zones = [labels(zone) for zone, count in counts for _ in range(int(count))]
+            yield source, None if history == "-" else int(history), zones
+
+
+def _checked(example: Example, source: str) -> Example:
+    if len(example.rows) != len(example.zones):
+        raise UserError(f"Mail {source} in the data folder is not the one that was labelled.")
+    return example
 
 
 @cache
@@ -48,26 +85,25 @@ def model_labelled(data: Path, split: str) -> dict[str, list[Example]]:
     """The "train" or "test" mails of `lists/` that the project has labels for, by language."""
     archives: dict[str, list[bytes]] = {}
     examples: dict[str, list[Example]] = {}
-    for entry in (_LIST_LABELS / f"lists-{split}.tsv").read_text().splitlines():
-        if entry.startswith("#"):
-            continue
-        source, history, runs = entry.split("\t")
+    for source, history, zones in _read_labels(f"lists-{split}"):
         archive, number = source.split("#")
         if archive not in archives:
             archives[archive] = [raw.data for raw in read_mailbox(data / "lists" / f"{archive}.mbox.gz")]
-        zones = [
-            labels(zone)
-            for zone, count in (run.split(":") for run in runs.split())
-            for _ in range(int(count))
-        ]
         found = archives[archive][int(number) - 1 : int(number)]
-        example = Example.with_zones(
-            parse(found[0]) if found else Mail(), zones, None if history == "-" else int(history)
-        )
-        if len(example.rows) != len(zones):
-            raise UserError(f"Mail {source} in {data / 'lists'} is not the one that was labelled.")
-        examples.setdefault(archive[:2], []).append(example)
+        example = Example.with_zones(parse(found[0]) if found else Mail(), zones, history)
+        examples.setdefault(archive[:2], []).append(_checked(example, source))
     return examples
+
+
+@cache
+def enron_with_zones(data: Path) -> list[Example]:
+    """Mails of "enron5-train", with model-labelled zones beside their published parts."""
+    zones = {source: zones for source, _, zones in _read_labels("enron5-train")}
+    return [
+        _checked(replace(example, zones=zones[example.id]), example.id)
+        for example in published(data, "enron5-train")
+        if example.id in zones
+    ]
 
 
 @cache

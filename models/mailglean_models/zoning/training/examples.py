@@ -49,6 +49,7 @@ class Example:
     zones: Sequence[Allowed]
     parts: Sequence[Allowed]
     history: int | None = None  # the row at which earlier mail starts without quote marks, if known
+    id: str = ""
 
     @classmethod
     def with_zones(cls, mail: Mail, zones: Iterable[Allowed], history: int | None = None) -> "Example":

@@ -11,7 +11,8 @@ Listing = tuple[str, list[str]]  # a zone and its lines
 
 _LISTING_ZONES = frozenset({"raw_code", "patch", "log_data", "tabular"})
 _LOG_LINE = re.compile(
-    r".{0,50}\b(?:INFO|DEBUG|WARN|WARNING|ERROR|TRACE)\b|\s*at [\w.$<>]{12,200}\(|\[ *\d+\.\d+\] |\d{4}-\d\d-\d\d[ T]\d\d:"
+    r".{0,50}\b(?:INFO|DEBUG|WARN|WARNING|ERROR|TRACE)\b|\s*at [\w.$<>]{12,200}\("
+    r"|\[ *\d+\.\d+\] |\d{4}-\d\d-\d\d[ T]\d\d:"
 )
 # A slot's letter says what fills it: see `_fill`.
 _LOGS = [

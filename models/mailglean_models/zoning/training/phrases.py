@@ -13,6 +13,8 @@ from babel.dates import format_date
 
 from mailglean_models.corpus.records import Record, read_records
 
+# These files of the corpus are variety enough, and the weights stay the same as it grows.
+_FIRST_FILES = re.compile(r"(?:\w\w|en-america|en-commonwealth|en-work)-[12]:")
 _DOMAINS = [
     "gmail.com",
     "outlook.com",
@@ -70,7 +72,8 @@ def languages() -> list[str]:
 
 @cache
 def corpus_records() -> list[Record]:
-    return [record for record in read_records("train") if record.language in _locales()]
+    records = (record for record in read_records("train") if _FIRST_FILES.match(record.id))
+    return [record for record in records if record.language in _locales()]
 
 
 @cache

@@ -21,7 +21,7 @@ def held_out_tables(zoner: Zoner, data: Path) -> str:
         name: Scores().add(zoner, published(data, f"{name.lower()}5-test")) for name in ("Enron", "ASF")
     }
     title = f"Zoner {zoner.version}, on non-blank lines. The es, fr and de mails are model-labelled."
-    return "\n\n".join([title, _zone_table(zoned), _part_table(parted), _machine_line(zoner, data)]) + "\n"
+    return "\n\n".join([title, zone_table(zoned), _part_table(parted), _machine_line(zoner, data)]) + "\n"
 
 
 def gmane_folds(trainer: Trainer, folds: int) -> Iterator[tuple[Zoner, list[Example]]]:
@@ -36,7 +36,7 @@ def gmane_table(trainer: Trainer, folds: int) -> str:
     scores = Scores()
     for zoner, mails in gmane_folds(trainer, folds):
         scores.add(zoner, mails)
-    return _zone_table({f"Gmane, {folds} folds": scores}) + "\n"
+    return zone_table({f"Gmane, {folds} folds": scores}) + "\n"
 
 
 def transfer_table(trainer: Trainer) -> str:
@@ -49,7 +49,7 @@ def transfer_table(trainer: Trainer) -> str:
     return _part_table(columns) + "\n"
 
 
-def _zone_table(columns: dict[str, Scores]) -> str:
+def zone_table(columns: dict[str, Scores]) -> str:
     scores = columns.values()
     own = [score.own_text() for score in scores]
     return _table(

@@ -142,8 +142,12 @@ class Thread:
                 Piece(text, "personal_signature", container)
                 for text in (author.name, *say.contact_lines(author))
             ]
-            if self._chance(0.3):
-                pieces += self._gap() + self._wrapped(say.pick("legal"), "mua_signature", container)
+            if self._chance(0.4):
+                for _ in range(self._rng.choice([1, 1, 2, 3])):
+                    # Legal notices run long, and often come in English as well.
+                    voice = self._rng.choice([say, say, Phrases("en", self._rng)])
+                    notice = " ".join(voice.pick("legal") for _ in range(self._rng.randint(1, 3)))
+                    pieces += self._gap() + self._wrapped(notice, "mua_signature", container)
         elif self._chance(0.35):
             pieces += [*self._gap(0.95), Piece(self._client.pick("mobile"), "mua_signature")]
         if self._chance(0.06):
@@ -156,12 +160,13 @@ class Thread:
     def _note(self, author: Person, reader: Person) -> list[Piece]:
         pieces = self._greeting(reader) + self._paragraph()
         for _ in range(self._rng.choice([0, 0, 0, 1, 1, 2])):
-            pieces += self._gap() + self._paragraph()
+            rule = [Piece(self._rng.choice(_RULES), "visual_separator"), *self._gap()] * self._chance(0.15)
+            pieces += self._gap() + rule + self._paragraph()
         if self._chance(0.08):
             # Editors let people type into the box of the signature or of the attribution.
             container = self._rng.choice(["signature", "attribution"])
             pieces = [piece._replace(container=container) for piece in pieces]
-        return pieces + self._ending(author)
+        return pieces + self._ending(author) * self._chance(0.85)
 
     def _mail(self, earlier_mails: int) -> tuple[list[Piece], str]:
         """A mail, and the prefix of its subject."""

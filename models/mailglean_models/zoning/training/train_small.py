@@ -12,7 +12,13 @@ from torch import Tensor
 from mailglean_models.zoning.network import sizes_of
 from mailglean_models.zoning.result import PARTS, ZONES
 from mailglean_models.zoning.small import SmallNetwork
-from mailglean_models.zoning.training.datasets import machine_sent, model_labelled, published
+from mailglean_models.zoning.training.datasets import (
+    enron_for_training,
+    enron_with_zones,
+    machine_sent,
+    model_labelled,
+    published,
+)
 from mailglean_models.zoning.training.examples import Example
 from mailglean_models.zoning.training.fitting import allowed_mask, batches
 from mailglean_models.zoning.training.listings import Listings
@@ -37,11 +43,12 @@ def sources(data: Path, gmane: Sequence[Example] | None = None) -> list[Source]:
     lists = [example for examples in model_labelled(data, "train").values() for example in examples]
     return [
         Source(published(data, "gmane15") if gmane is None else gmane, 2),
-        Source(published(data, "enron15-train"), 3),
+        Source(enron_for_training(data, "enron15-train"), 3),
         Source(lists),
-        Source(published(data, "enron5-train")),
+        Source(enron_for_training(data, "enron5-train"), 1.5),
         Source(published(data, "asf5-train")),
         Source(published(data, "jangada"), 0.3),
+        Source(enron_with_zones(data), 1.5),
         Source(machine_sent(data, "train"), 0.4),
     ]
 

@@ -15,7 +15,7 @@ from mailglean_models.zoning.network import Tagger
 from mailglean_models.zoning.okapi import Okapi
 from mailglean_models.zoning.result import PARTS, ZONES
 from mailglean_models.zoning.training import train_okapi, train_small
-from mailglean_models.zoning.training.datasets import published
+from mailglean_models.zoning.training.datasets import enron_for_training, published
 from mailglean_models.zoning.training.examples import Example
 from mailglean_models.zoning.zoner import Zoner, trained_weights
 
@@ -32,8 +32,10 @@ class Trainer:
     def train(self) -> Tagger:
         if self.model == "small":
             return self._small(train_small.sources(self.data))
-        zoned = published(self.data, "gmane15") + published(self.data, "enron15-train")
-        tagger = self._okapi(zoned, published(self.data, "enron5-train") + published(self.data, "asf5-train"))
+        zoned = published(self.data, "gmane15") + enron_for_training(self.data, "enron15-train")
+        tagger = self._okapi(
+            zoned, enron_for_training(self.data, "enron5-train") + published(self.data, "asf5-train")
+        )
         self._encode.encoder  # noqa: B018 (zoning needs it, even if the cache held every line)
         return tagger
 
@@ -41,7 +43,7 @@ class Trainer:
         """A zoner that has seen only these Gmane mails."""
         if self.model == "small":
             return Zoner(self._small(train_small.sources(self.data, gmane)), self.model)
-        return Zoner(self._okapi([*gmane, *published(self.data, "enron15-train")], []), self.model)
+        return Zoner(self._okapi([*gmane, *enron_for_training(self.data, "enron15-train")], []), self.model)
 
     def with_parts(self, name: str) -> Zoner:
         """A zoner that has seen one 5-zone set and nothing else."""
@@ -69,6 +71,10 @@ class Trainer:
         return train_okapi.CachedEncoder(folder, self._device, self.report)
 
     def _small(self, real: Sequence[train_small.Source], generated: int = train_small.GENERATED) -> Tagger:
+        # One thread adds up in one order, so a seed fixes the weights. The optimizer's averages for
+        # rare words decay into denormal numbers, which are slow.
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
         epochs = self.epochs or train_small.EPOCHS
         return train_small.train_small(real, generated, self._device, epochs, self.seed, self.report)
 
