@@ -12,7 +12,7 @@ from mailglean.query import Found, find
 from mailglean.web.wording import days_until, local_time
 
 _READ = 200
-_SHOWN = 5
+_SHOWN = 4
 
 
 class Topic(NamedTuple):

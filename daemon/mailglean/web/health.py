@@ -5,13 +5,14 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
+from mailglean.config.account import Account
 from mailglean.query.planning import count_rows
 from mailglean.store.accounts import account_states
 from mailglean.store.schema import messages, now, subjects
 from mailglean.web.site import Site
 from mailglean.web.wording import ago, up_to
 
-_STALE_SECONDS = 3600
+_STALE_SECONDS, _STALE_POLLS = 3600, 10  # an idling account syncs only every so many polls
 _COUNTED = 10_000
 
 
@@ -24,7 +25,7 @@ class Check(NamedTuple):
 def checks(connection: Connection, site: Site) -> Iterator[Check]:
     config = site.config()
     if not site.daemon_faults:
-        yield Check("Daemon", "unknown", "Not serving this page")
+        yield Check("Daemon", "unknown", "Shown when it serves this page: add [web] to the config")
     elif faults := site.daemon_faults():
         yield Check("Daemon", "bad", ", ".join(faults))
     else:
@@ -34,9 +35,9 @@ def checks(connection: Connection, site: Site) -> Iterator[Check]:
             yield Check(name, "good", f"Listening on {front.listen}")
     states = account_states(connection)
     for account in config.accounts:
-        yield _account(account.name, states.get(account.name))
+        yield _account(account, states.get(account.name))
     if stored_at := connection.scalar(select(messages.c.stored_at).order_by(messages.c.id.desc()).limit(1)):
-        yield Check("Store", "good", f"Last mail stored {ago(stored_at)}")
+        yield Check("Store", "good", f"Last mail {ago(stored_at)}")
     else:
         yield Check("Store", "unknown", "No mail yet")
     waiting = select(subjects.c.message).where(subjects.c.model_version.is_(None))
@@ -44,12 +45,15 @@ def checks(connection: Connection, site: Site) -> Iterator[Check]:
         yield Check("Subjects", "busy", f"{up_to(count, _COUNTED)} to suggest")
 
 
-def _account(name: str, state: Row[Any] | None) -> Check:
+def _account(account: Account, state: Row[Any] | None) -> Check:
+    name = account.name
     if state and state.last_error:
         return Check(name, "bad", state.last_error)
     if not (state and state.last_sync_at):
         return Check(name, "unknown", "Not read yet")
-    if (now() - state.last_sync_at).total_seconds() > _STALE_SECONDS:
+    if (now() - state.last_sync_at).total_seconds() > max(
+        _STALE_SECONDS, _STALE_POLLS * account.poll_seconds
+    ):
         return Check(name, "bad", f"Last synced {ago(state.last_sync_at)}. Is the daemon running?")
     done, total = state.backfill_done or 0, state.backfill_total or 0
     if done < total:

@@ -17,6 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from mailglean import query
 from mailglean.query import Found, QueryError
+from mailglean.query.tree import And, Term
 from mailglean.store.labelling import Owned, correct, label_name
 from mailglean.web import agenda, health, review
 from mailglean.web.guard import Guard
@@ -150,11 +151,9 @@ def _with_form(
 
 
 def _find(connection: Connection, id_: int | str, owner: str | None, with_lines: bool = False) -> list[Found]:
-    text = f"id:{query.quote(str(id_))}" + (f" account:{query.quote(owner)}" if owner else "")
-    try:
-        return list(query.find(connection, text, 1, with_lines=with_lines))
-    except QueryError:
-        return []
+    # Not through the parser, whose `account:` would also match an owner spelled in another case.
+    terms = [Term("id", str(id_)), *([Term("account", owner)] if owner else [])]
+    return list(query.find(connection, And(tuple(terms)), 1, with_lines=with_lines))
 
 
 def _named(connection: Connection, request: Request, must_name_owner: bool = False) -> Found:

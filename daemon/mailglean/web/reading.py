@@ -27,13 +27,14 @@ class Reading:
 
 def reading(connection: Connection, mail: Found) -> Reading:
     terms = Explanation.from_stored(mail.result).terms if mail.result.key_words else []
+    top = max((term.weight for term in terms), default=0) or 1  # the very top may be a number or a sign
     given = select(labels.c.label, labels.c.origin).filter_by(message=mail.id, owner=mail.owner)
     made_up = select(corrections.c.label).filter_by(owner=mail.owner, present=True).distinct()
     others = select(locations.c.owner).where(locations.c.message == mail.id, locations.c.owner != mail.owner)
     return Reading(
         mail=mail,
         runs=_runs(mail.result.lines),
-        shaded=[(term.text, term.gap, ceil(term.weight * _SHADES - 0.25)) for term in terms],
+        shaded=[(term.text, term.gap, ceil(term.weight / top * _SHADES - 0.25)) for term in terms],
         origins={row.label: row.origin for row in connection.execute(given)},
         own_labels=sorted({*connection.scalars(made_up), *mail.result.labels} - set(LABELS)),
         other_owners=sorted(connection.scalars(others.distinct())),

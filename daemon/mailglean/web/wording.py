@@ -9,6 +9,7 @@ from babel.dates import format_timedelta
 from babel.numbers import format_currency
 
 from mailglean.store.schema import now
+from mailglean_models.result import FIELDS
 
 
 def local_time(value: str | date) -> datetime | None:
@@ -62,6 +63,11 @@ def money(fields: dict[str, str]) -> str:
         return amount
 
 
+def in_field_order(fields: dict[str, str]) -> list[str]:
+    """A plugin's own come last."""
+    return sorted(fields, key=lambda name: (*FIELDS, name).index(name))
+
+
 def percent(share: float) -> str:
     return f"{share:.0%}"
 
@@ -73,5 +79,16 @@ def up_to(count: int, limit: int) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
-    for function in (day, day_and_time, clock, days_until, distance, ago, money, percent, up_to)
+    for function in (
+        day,
+        day_and_time,
+        clock,
+        days_until,
+        distance,
+        ago,
+        money,
+        in_field_order,
+        percent,
+        up_to,
+    )
 }
