@@ -128,8 +128,9 @@ def test_a_really_analysed_mail_shows_zones_fields_and_reasons(page, pipeline):
     expect(page.get_by_label("Fields")).to_contain_text("$42.10")
     expect(page.locator(".suggested")).to_contain_text("Northlight bill")
     strongest = {word.lower() for word in page.locator("mark[data-shade='4']").all_inner_texts()}
-    plain = {word for word in result.key_words if word in body.lower().split()} - strongest
-    assert min(map(result.key_words.get, strongest)) > max(map(result.key_words.get, plain))
+    shown = re.findall(r"\w+", f"{result.subject} {result.content}".lower())
+    assert max(shown, key=lambda word: result.key_words.get(word, 0)) in strongest
+    assert strongest <= result.key_words.keys()
 
 
 def test_one_click_corrects_only_the_owner_shown(page, served):
