@@ -19,9 +19,9 @@ THRESHOLD = 0.5
 # In logits. "Breakfast is served from 7" is an offer in an invitation, and none in a booking.
 CATEGORY_ODDS = {
     **dict.fromkeys(("hotel", "travel", "order", "shipping", "bill", "account"), -5.0),
-    **{"promotion": -2.0, "newsletter": -1.0},
+    **{"promotion": -1.5, "newsletter": -1.0},
 }
-_SALES_TALK_ODDS = -3.0  # a lively invitation is often taken for a promotion, but has no discounts or orders
+_SALES_TALK_ODDS = -3.5  # a lively invitation is often taken for a promotion, but has no discounts or orders
 
 
 class FoodDetector:
