@@ -6,8 +6,9 @@ from typing import NamedTuple
 from mailglean_models.learning.features import words_of
 from mailglean_models.result import Analysis
 
-# The share of words that two mails must have in common: less, the more else they share.
-_TWIN, _SAME_CATEGORY, _OTHER_CATEGORY = 0.12, 0.3, 0.65
+# The share of words that two mails must have in common, by whether they have one template and one category.
+# The template alone is not enough: a shop sends receipts and adverts in the same layout.
+_NEEDED = {(True, True): 0.0, (True, False): 0.25, (False, True): 0.3, (False, False): 0.65}
 
 
 class Precedent(NamedTuple):
@@ -23,11 +24,8 @@ def follow(precedents: Sequence[Precedent], mail: Analysis) -> dict[str, bool]:
     for earlier, label, present in precedents:
         theirs = _words(earlier)
         shared = len(words & theirs) / max(len(words | theirs), 1)
-        # A shop sends receipts and adverts in one layout, and a person writes everything in one.
-        is_twin = earlier.template == mail.template and mail.category != "personal"
-        needed = (
-            _OTHER_CATEGORY if earlier.category != mail.category else _TWIN if is_twin else _SAME_CATEGORY
-        )
+        is_twin = earlier.template == mail.template and mail.category != "personal"  # people have none
+        needed = _NEEDED[is_twin, earlier.category == mail.category]
         similarity = round(shared, 1)  # coarse, so that of near equals the later one wins
         if shared >= needed and similarity >= nearest.get(label, (0,))[0]:
             nearest[label] = similarity, present

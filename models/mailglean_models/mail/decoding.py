@@ -1,5 +1,6 @@
 """Bytes to text, for bodies and headers."""
 
+import logging
 import re
 from email.errors import HeaderParseError
 from email.header import decode_header
@@ -7,6 +8,8 @@ from itertools import groupby
 
 import webencodings
 from bs4 import UnicodeDammit
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # a damaged character in a mail is no news
 
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
 _ENCODED_WORD = re.compile(r"=\?([^?\s*]+)[^?\s]*\?[bBqQ]\?[^?]*\?=")

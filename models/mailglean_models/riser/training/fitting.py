@@ -22,13 +22,13 @@ _WORD_DROPOUT = 0.15
 _WEIGHTS = {"real": 3.0, "template": 2.0, "phrase": 0.3}
 
 
-def fit_ngrams(examples: Sequence[Example], seed: int, cost: float = 0.5) -> NgramModel:
+def fit_ngrams(examples: Sequence[Example], seed: int) -> NgramModel:
     ngrams = np.concatenate([example.encoded.ngrams for example in examples])
     starts = np.cumsum([0, *(len(example.encoded.ngrams) for example in examples)])
     rarity = np.log(len(examples) / (np.bincount(ngrams, minlength=NGRAM_BUCKETS) + 20))
     inputs = normalize(csr_matrix((rarity[ngrams], ngrams, starts), (len(examples), NGRAM_BUCKETS)))
     weights = [_WEIGHTS.get(example.source, 1.0) for example in examples]
-    machine = LinearSVC(C=cost, dual=True, tol=0.05, random_state=seed)
+    machine = LinearSVC(C=2, dual=True, tol=0.05, random_state=seed)
     machine.fit(inputs, [example.target for example in examples], weights)
     model = NgramModel()
     fitted = {"table": machine.coef_.T, "bias": machine.intercept_, "rarity": rarity}

@@ -1,0 +1,35 @@
+"""A running daemon talks to its configured servers and to nothing else, as its system calls show."""
+
+import re
+import smtplib
+import subprocess
+import sys
+
+from dovecot import Dovecot
+from support import BILL, free_port, make_mail, on_the_wire, wait_for
+
+
+def test_the_daemon_connects_only_to_its_servers(mailglean, tmp_path):
+    bait = f"http://127.0.0.1:{free_port()}"
+    html = (
+        f'<link rel="stylesheet" href="{bait}/a.css"><img src="{bait}/a.png"><p>{BILL}</p>'
+        f'<script type="application/ld+json">{{"@context": "{bait}/schema.org", "@type": "Invoice"}}</script>'
+    )
+    trace, port = tmp_path / "trace", free_port()
+    with Dovecot() as dovecot:
+        front = f'[smtp]\nlisten = "{port}"\nnext_hop = "lmtp://{dovecot.lmtp_port}"\n'
+        mailglean.configure(front + dovecot.account(mailglean.home))
+        watch = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-o", trace]
+        with mailglean.log.open("w") as log:
+            command = [*watch, sys.executable, "-m", "mailglean", "run"]
+            mailglean.daemons.append(
+                subprocess.Popen(command, env=mailglean.env, stderr=log, start_new_session=True)
+            )
+        wait_for(lambda: "Ready." in mailglean.logged())
+        with smtplib.SMTP("127.0.0.1", port, local_hostname="localhost") as client:
+            client.sendmail("a@example.org", "ann@example.org", on_the_wire(make_mail(html=html)))
+        wait_for(lambda: dovecot.flags() == {1: {"glean-bill"}})
+        wait_for(lambda: mailglean.json("query")[0]["suggested_subject"])
+        mailglean.close()
+    addresses = set(re.findall(r'sin6?_port=htons\((\d+)\).*?"([^"]+)"', trace.read_text()))
+    assert addresses == {(str(dovecot.port), "127.0.0.1"), (str(dovecot.lmtp_port), "127.0.0.1")}
