@@ -15,7 +15,7 @@ FEWEST_EXAMPLES = 3
 _RIDGE = 1.0
 _CATEGORY_SCALE = 0.3
 _ROUNDS = 1
-_THRESHOLD = 0.6
+_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)
