@@ -25,7 +25,7 @@ def suggest(
     from mailglean_models.subject.downloads import Copy
 
     settings = load_config(config).settings
-    subjects = suggest_for_draft(_read(draft), settings, count)
+    subjects = suggest_for_draft(read_draft(draft), settings, count)
     if not subjects:
         raise UserError("The draft has no words of its own to make a subject from.")
     if absence := Copy(settings.subject_model, settings.model_dir).absence():
@@ -34,7 +34,7 @@ def suggest(
         print(json.dumps({"suggested_subject": subject}) if as_json else printable(subject))
 
 
-def _read(draft: Path) -> bytes:
+def read_draft(draft: Path) -> bytes:
     from mailglean_models.mail.limits import MAX_MESSAGE_BYTES
 
     try:

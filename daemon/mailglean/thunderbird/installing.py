@@ -1,0 +1,84 @@
+"""Building the .xpi, registering the host, and finding the user's profiles."""
+
+import configparser
+import json
+import shlex
+import sys
+import zipfile
+from io import BytesIO
+from pathlib import Path
+
+from platformdirs import user_config_path
+
+from mailglean.setup.files import PLUGINS, write_private, writing
+from mailglean.text_files import read_text
+from mailglean_models.errors import UserError
+
+_SOURCE = PLUGINS / "thunderbird"
+_HOST = "mailglean"
+
+
+def extension_id() -> str:
+    manifest = json.loads((_SOURCE / "manifest.json").read_bytes())
+    return str(manifest["browser_specific_settings"]["gecko"]["id"])
+
+
+def build_xpi() -> bytes:
+    """The same bytes for the same files."""
+    packed = BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for file in sorted(_SOURCE.iterdir()):
+            archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes(), zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def put_xpi(xpi: bytes, path: Path) -> None:
+    """At one stroke, as a running Thunderbird may have the old one open."""
+    with writing(path):
+        if path.exists() and path.read_bytes() == xpi:
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name}.part")
+        draft.write_bytes(xpi)
+        draft.replace(path)
+
+
+def register_host(folder: Path, config: Path | None) -> Path:
+    """Write a launcher into `folder`, and the manifest that lets this one extension start it."""
+    launcher = folder / "host"
+    lines = ["#!/bin/sh"]
+    if config:  # Thunderbird is seldom started from the shell that knows it
+        lines.append(f"export MAILGLEAN_CONFIG={shlex.quote(str(config.absolute()))}")
+    lines.append(f"exec {shlex.quote(sys.executable)} -P -m mailglean.thunderbird")
+    write_private(launcher, "\n".join(lines) + "\n")
+    launcher.chmod(0o700)
+    manifest = {
+        "name": _HOST,
+        "description": "mailglean's labels and subjects",
+        "path": str(launcher.absolute()),
+        "type": "stdio",
+        "allowed_extensions": [extension_id()],
+    }
+    path = Path.home() / ".mozilla" / "native-messaging-hosts" / f"{_HOST}.json"  # not under ~/.thunderbird
+    write_private(path, json.dumps(manifest, indent=2) + "\n")
+    return path
+
+
+def find_profiles() -> list[Path]:
+    """Those that Thunderbird lists, in its old home folder and in its new one."""
+    lists = [
+        root / "profiles.ini" for root in (Path.home() / ".thunderbird", user_config_path("thunderbird"))
+    ]
+    listed = [profile.resolve() for file in lists if file.exists() for profile in _listed_in(file)]
+    return [profile for profile in dict.fromkeys(listed) if profile.is_dir()]
+
+
+def _listed_in(file: Path) -> list[Path]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(read_text(file))
+    except configparser.Error as error:
+        raise UserError(
+            f"{file} is not a list of Thunderbird's profiles. Name your profile's folder with --profile."
+        ) from error
+    return [file.parent / section["Path"] for section in parser.values() if "Path" in section]
