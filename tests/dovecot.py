@@ -25,7 +25,7 @@ from pathlib import Path
 import trustme
 from imapclient import IMAPClient
 
-from support import free_port, wait_for
+from support import free_port, needs, wait_for
 
 PASSWORD = "correct-horse"
 
@@ -81,6 +81,7 @@ class Dovecot:
     """
 
     def __init__(self, tls=False, capabilities=None, sieve=None, settings=""):
+        needs("dovecot", *["sievec"] * bool(sieve))
         self.folder = Path(tempfile.mkdtemp(prefix="dovecot-"))  # short, for the sockets in it
         self.folder.chmod(0o755)
         self.port, self.lmtp_port, self.tls_port = free_port(), free_port(), free_port() if tls else 0

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support import free_port, wait_for
+from support import free_port, needs, wait_for
 
 PLUGINS = Path(__file__).parent.parent / "plugins"
 _MAIN = """
@@ -61,6 +61,7 @@ class Postfix:
     """It delivers example.org to `lmtp_port`. `settings` is added to main.cf."""
 
     def __init__(self, lmtp_port, settings=""):
+        needs("postfix", root=True)
         self.folder = Path(tempfile.mkdtemp(prefix="postfix-"))
         self.folder.chmod(0o755)
         self.port = free_port()

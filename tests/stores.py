@@ -18,6 +18,7 @@ from mailglean.pipeline import Pipeline
 from mailglean.store import Database
 from mailglean.store.places import Place
 from mailglean_models.result import Analysis, ZonedLine
+from support import needs
 
 _numbers = count(1)
 
@@ -26,6 +27,7 @@ class Postgres:
     """A server of its own, which listens only on a socket in its own folder."""
 
     def __init__(self):
+        needs("pg_createcluster")
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: int(p.parent.name))
         self.folder = Path(tempfile.mkdtemp(prefix="mailglean-pg-"))
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,6 +11,8 @@ import sys
 import time
 from email.message import EmailMessage
 from email.utils import make_msgid
+
+import pytest
 
 BILL = (
     "Dear Ann,\n\nYour electricity invoice for February is ready.\n\n"
@@ -109,3 +112,12 @@ class Installation:
 
 def on_the_wire(mail):
     return re.sub(rb"\r?\n", b"\r\n", mail)
+
+
+def needs(*programs, root=False):
+    """Skip a test that this machine cannot run. `.ci/run` installs everything, and there it fails instead."""
+    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+    missing = [program for program in programs if not shutil.which(program, path=path)]
+    if missing := missing + ["root"] * (root and os.geteuid() != 0):
+        give_up = pytest.fail if os.environ.get("MAILGLEAN_TEST_EVERYTHING") else pytest.skip
+        give_up(f"needs {', '.join(missing)}")

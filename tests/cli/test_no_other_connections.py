@@ -6,10 +6,11 @@ import subprocess
 import sys
 
 from dovecot import Dovecot
-from support import BILL, free_port, make_mail, on_the_wire, wait_for
+from support import BILL, free_port, make_mail, needs, on_the_wire, wait_for
 
 
 def test_the_daemon_connects_only_to_its_servers(mailglean, tmp_path):
+    needs("strace")
     bait = f"http://127.0.0.1:{free_port()}"
     html = (
         f'<link rel="stylesheet" href="{bait}/a.css"><img src="{bait}/a.png"><p>{BILL}</p>'

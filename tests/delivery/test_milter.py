@@ -11,7 +11,7 @@ from prometheus_client import REGISTRY
 
 from mailglean.sources.delivery.milter import MilterServer
 from mailglean.sources.delivery.milter_conversation import MilterConversation
-from support import BILL, free_port
+from support import BILL, free_port, needs
 
 
 def packet(kind, data=b""):
@@ -47,6 +47,7 @@ def counted(outcome):
 
 
 def test_miltertest_on_a_unix_socket(run_front, tmp_path):
+    needs("miltertest")
     path = tmp_path / "m.sock"
     with socket.socket(socket.AF_UNIX) as killed_daemon:
         killed_daemon.bind(str(path))

@@ -12,7 +12,7 @@ from icalendar import Calendar
 from mailglean.api import Mailglean, QueryError
 from mailglean.store.labelling import Owned, correct
 from stores import analysis
-from support import BILL, make_mail
+from support import BILL, make_mail, needs
 
 HOSTILE = '=HYPERLINK("x");@SUM(1)\r\nEND:VEVENT\x1b[2J\u202e[bold]'
 
@@ -114,6 +114,7 @@ def test_sql_has_sqlite_s_json_and_search(sqlite_store, cli):
 
 
 def test_the_views_work_in_plain_sqlite3(sqlite_store, mailglean):
+    needs("sqlite3")
     add_one_of_each(sqlite_store)
     command = ["sqlite3", "-readonly", mailglean.database, "SELECT amount, currency FROM bills"]
     assert subprocess.check_output(command, text=True) == "42.1|EUR\n"
@@ -171,6 +172,7 @@ def test_a_closed_pipe_ends_a_query_quietly(sqlite_store, mailglean):
 
 
 def test_notmuch_takes_the_export(sqlite_store, cli, tmp_path):
+    needs("notmuch")
     folder, config = tmp_path / "mail", tmp_path / "notmuch"
     folder.mkdir()
     config.write_text(f"[database]\npath={folder}\n[new]\ntags=glean-event;mine\n")

@@ -10,7 +10,7 @@ from mailglean.pipeline import Arrival
 from mailglean.setup.checks import permissions
 from mailglean.store.places import Place
 from mailglean_models.riser.classifier import adapted_weights
-from support import free_port, make_mail
+from support import free_port, make_mail, needs
 
 
 @pytest.fixture
@@ -115,6 +115,7 @@ def test_an_open_store_and_damage_deep_inside_it(mailglean, pipeline, doctor):
 
 
 def test_what_the_system_service_could_not_reach(mailglean, server, monkeypatch):
+    needs(root=True)
     (state := mailglean.home / "state").mkdir()
     os.chown(state, 4321, 4321)
     (state / "models").mkdir()

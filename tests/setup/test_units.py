@@ -9,9 +9,11 @@ import pytest
 
 from mailglean.setup import units
 from mailglean.setup.files import write_private
+from support import needs
 
 
 def analyze(*arguments, env=None):
+    needs("systemd-analyze")
     done = subprocess.run(["systemd-analyze", *arguments], capture_output=True, text=True, env=env)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
 
@@ -83,6 +85,7 @@ def test_the_system_unit(command, tmp_path, systemctl):
 
 
 def test_what_root_saves_for_the_service_is_the_services(tmp_path):
+    needs(root=True)
     os.chown(tmp_path, 4321, 4321)
     write_private(token := tmp_path / "tokens/home.json", "{}")
     assert (token.stat().st_uid, token.parent.stat().st_uid) == (4321, 4321)

@@ -14,6 +14,7 @@ from mailglean.api import Mailglean
 from mailglean.store import Database, sqlite_files
 from mailglean.store.faults import StoreError
 from stores import Store, analysis
+from support import needs
 
 
 def as_reader(action):
@@ -114,6 +115,7 @@ def test_the_group_of_a_setgid_folder_reads_but_cannot_write(mailglean):
         mail = Mailglean()
 
         def read():
+            needs("sqlite3")
             return [found.result.subject for found in mail.query("hello")]
 
         with subprocess.Popen(["sqlite3", files[0]], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:

@@ -12,7 +12,7 @@ from mailglean.config import load_config
 from mailglean.config.listeners import Web
 from mailglean.web.server import WebPage
 from mailglean.web.tokens import current_token
-from support import free_port
+from support import free_port, needs
 
 
 class Served:
@@ -62,7 +62,7 @@ def served_from_each(store):
 # For a module and no longer: while Playwright is open, this thread cannot run another event loop.
 @pytest.fixture(scope="module")
 def chromium():
-    assert shutil.which("chromium"), "Install Chromium: apt install chromium"
+    needs("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
