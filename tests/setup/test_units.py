@@ -58,6 +58,7 @@ def test_a_failing_systemd_is_reported(mailglean, command, systemctl):
 
 
 def test_the_system_unit(command, tmp_path, systemctl):
+    needs("systemd-sysusers", root=True)
     root = tmp_path / "image"
     assert command("install", "systemd", "--system", "--root", root)[0] == 0
     assert not systemctl.exists()

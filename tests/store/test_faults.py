@@ -103,6 +103,7 @@ def test_the_files_are_private(sqlite_store, tmp_path):
 
 
 def test_the_group_of_a_setgid_folder_reads_but_cannot_write(mailglean):
+    needs("sqlite3")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o2750)
@@ -115,7 +116,6 @@ def test_the_group_of_a_setgid_folder_reads_but_cannot_write(mailglean):
         mail = Mailglean()
 
         def read():
-            needs("sqlite3")
             return [found.result.subject for found in mail.query("hello")]
 
         with subprocess.Popen(["sqlite3", files[0]], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
