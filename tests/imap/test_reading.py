@@ -6,7 +6,9 @@ import unicodedata
 import pytest
 
 from dovecot import PASSWORD, Dovecot
+from mailglean.pipeline import Arrival
 from mailglean.sources.imap import intake, mailbox
+from mailglean.store.places import Place
 from support import make_mail, wait_for
 
 BILL = {"glean-bill"}
@@ -247,3 +249,15 @@ def test_one_daemon_at_a_time_holds_an_account(home):
     wait_for(lambda: home.flags() == {1: BILL})
     second.stop()
     second.thread.join()
+
+
+def test_mail_that_a_filter_saw_first_is_gone_once_it_leaves_its_folder(home, pipeline):
+    [mail] = home.add()
+    pipeline.ingest([Arrival(mail, [Place("home", "milter"), Place("bob@example.org", "smtp")])])
+    home.sync()
+    with home.client() as client:
+        client.delete_messages([1])
+        client.expunge()
+    home.sync()
+    gone = home.rows("SELECT via, gone_at IS NOT NULL FROM locations ORDER BY via")
+    assert gone == [("imap", True), ("milter", True), ("smtp", False)]

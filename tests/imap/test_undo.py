@@ -2,7 +2,10 @@ import pytest
 from typer.testing import CliRunner
 
 from mailglean.cli import app
+from mailglean.pipeline import Arrival
+from mailglean.store.places import Place
 from mailglean.store.requests import request
+from mailglean.store.retention import erase_expired
 from mailglean.store.schema import now
 from mailglean_models.errors import UserError
 
@@ -113,3 +116,20 @@ def test_an_undo_that_is_cut_short_is_finished_by_the_next_run(home, command):
 def test_wrong_arguments_are_explained(home, arguments, complaint):
     with pytest.raises(UserError, match=complaint):
         undo(*arguments)
+
+
+def test_mail_that_an_undo_brings_back_gets_its_erased_text_again(home, pipeline):
+    pipeline.ingest([Arrival(home.add()[0], [Place("home", "milter")])])
+    home.sync()
+    mail = home.owned()
+    with home.database.write() as connection:
+        request(connection, mail, "move", "Elsewhere")
+    home.sync()
+    assert (erase_expired(home.database, 0), home.count("zones")) == (1, 0)
+
+    undo()
+    home.sync()
+    home.sync()
+
+    assert "electricity" in home.rows("SELECT own_text FROM analyses")[0][0]
+    assert (home.count("erased_texts"), len(home.proxy.fetched()), home.corrections()) == (0, 2, [])

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, delete,
 from mailglean.store.accounts import FolderState
 from mailglean.store.labelling import Owned
 from mailglean.store.places import Place
-from mailglean.store.schema import imap_copies, locations, now
+from mailglean.store.schema import erased_texts, imap_copies, locations, now
 from mailglean.store.statements import insert_new
 
 Tags = frozenset[str]
@@ -61,6 +61,12 @@ def uids_after(connection: Connection, folder: FolderState, uid: int, limit: int
         _in(folder), locations.c.uid > uid
     )
     return {row[0]: row[1] for row in connection.execute(query.order_by(locations.c.uid).limit(limit))}
+
+
+def uids_without_text(connection: Connection, folder: FolderState) -> set[int]:
+    """Mail whose text was erased while it was gone, and that is back."""
+    query = select(locations.c.uid).join(erased_texts, erased_texts.c.message == locations.c.message)
+    return set(connection.scalars(query.where(_in(folder), locations.c.gone_at.is_(None))))
 
 
 def count_tagged(connection: Connection, folder: FolderState, label: str | None = None) -> int:
@@ -130,14 +136,15 @@ def finish(connection: Connection, copies: Collection[Copy], refused: Collection
 
 
 def mark_gone(connection: Connection, copies: Collection[Copy]) -> None:
-    connection.execute(update(locations).where(locations.c.id.in_(_ids(copies))).values(gone_at=now()))
+    _leave(connection, locations.c.id.in_(_ids(copies)))
     queue(connection, (copy.owned for copy in copies))
 
 
 def relocate(connection: Connection, copy: Copy, place: Place, is_watched: bool) -> None:
     """Follow a copy that mailglean moved, so that it is neither missed nor taken for new."""
-    values = place._asdict() | {"gone_at": None if is_watched else now()}
-    connection.execute(update(locations).filter_by(id=copy.location).values(values))
+    connection.execute(update(locations).filter_by(id=copy.location).values(**place._asdict(), gone_at=None))
+    if not is_watched:
+        _leave(connection, locations.c.id == copy.location)
 
 
 def drop(connection: Connection, copies: Collection[Copy]) -> None:
@@ -153,8 +160,17 @@ def retire_renumbered(connection: Connection, folder: FolderState) -> None:
     """Once a folder is read again under a new UIDVALIDITY: what was not found again is gone."""
     found_again = locations.c.message.in_(select(locations.c.message).where(_in(folder)).correlate(None))
     connection.execute(delete(locations).where(_renumbered(folder), found_again))
-    missing = update(locations).where(_renumbered(folder), locations.c.gone_at.is_(None))
-    connection.execute(missing.values(gone_at=now()))
+    _leave(connection, and_(_renumbered(folder), locations.c.gone_at.is_(None)))
+
+
+def _leave(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Mark copies as gone. What a mail server's filter saw on its way to them is no copy of its own."""
+    leaving = update(locations).where(which).values(gone_at=now())
+    owned = connection.execute(leaving.returning(locations.c.message, locations.c.owner))
+    if rows := [{"its_message": message, "its_owner": owner} for message, owner in owned]:
+        its = update(locations).filter_by(message=bindparam("its_message"), owner=bindparam("its_owner"))
+        delivered = (locations.c.via == "milter") | (locations.c.via == "smtp")
+        connection.execute(its.where(delivered).values(gone_at=now()), rows)
 
 
 def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[Copy]:

@@ -12,6 +12,7 @@ from mailglean.sources.imap.download import Downloader, by_size
 from mailglean.sources.imap.mailbox import Mailbox, Shown, in_batches
 from mailglean.store import accounts, copies
 from mailglean.store.accounts import FolderState
+from mailglean.store.erasing import without_text
 from mailglean.store.places import Place
 from mailglean.writeback.corrections import note_filed
 
@@ -69,8 +70,11 @@ class Intake:
             copies.retire_renumbered(connection, folder)
 
     def take_unfetched(self, folder: FolderState) -> None:
+        """Take the mail that the server did not give before, and that which came back without its text."""
+        with self._database.read() as connection:
+            wanted = sorted(copies.uids_without_text(connection, folder).union(folder.unfetched))
         for is_old in (False, True):  # apart, since rules treat them differently
-            uids = [uid for uid in folder.unfetched if (uid < folder.first_new_uid) == is_old]
+            uids = [uid for uid in wanted if (uid < folder.first_new_uid) == is_old]
             self._take(folder, uids, "unfetched")
 
     def allowance(self) -> float:
@@ -100,7 +104,9 @@ class Intake:
     def _batches(self, folder: FolderState, uids: list[int], allowance: float) -> Iterator[_Batch]:
         for chunk in in_batches(uids, _BATCH_MAILS):
             with self._database.read() as connection:
-                stored = {copy.uid for copy in copies.copies_at(connection, folder, chunk)}
+                known = copies.copies_at(connection, folder, chunk)
+                erased = without_text(connection, {copy.message for copy in known})
+            stored = {copy.uid for copy in known if copy.message not in erased}
             self._mailbox.enter(folder.folder, folder.uidvalidity)
             shown = self._downloader.survey(self._mailbox, [uid for uid in chunk if uid not in stored])
             for group in by_size(chunk, shown, allowance):
