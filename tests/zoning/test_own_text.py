@@ -122,6 +122,16 @@ def test_the_authors_words_stay_whole(zoner, note, rest):
     assert zoner.zone_text(note + rest).own_text == note
 
 
+def test_a_bug_trackers_comment_is_not_history(zoner):
+    comment = "The gate still sticks after the last fix."
+    body = f"--- Comment #4 from Nora Vance <nora@vance.example> 2026-02-04 08:15:02 UTC ---\n{comment}\n"
+    assert comment in zoner.zone_text(body).own_text
+
+
+def test_an_answer_under_an_unmarked_quote_is_not_lost(zoner):
+    assert "In the shed." in zoner.zone_text(f"{ATTRIBUTION}\nWhere is it?\n\nIn the shed.\n").own_text
+
+
 def test_code_at_a_prompt_is_not_a_quote(zoner):
     body = "This fails:\n\n>>> import json\n>>> json.loads('{')\nTraceback (most recent call last):\n\nWhy?"
     assert zoner.zone_text(body).own_text == body

@@ -138,8 +138,8 @@ class Authorship:
         ]
         below = [index for index in range(first.end, len(self._rows)) if self.own[index]]
         if not note:
-            # Nothing stands above, so the answer is somewhere below.
-            return set(below) if self._is_reply else set()
+            # Nothing stands above, so the answer is somewhere below. Headers alone may open a forward.
+            return set(below) if self._is_reply or not first.has_headers else set()
         next_mail = next((o.start for o in self._openings if o.start > first.start), len(self._rows))
         latest = [index for index in below if index < next_mail]
         announced = any(map(cues.ANSWERS_BELOW.search, note[:6]))

@@ -20,6 +20,7 @@ class Opening(NamedTuple):
     end: int
     unquoted: bool  # the earlier mail follows without quote marks, to the end of the body
     forwards: bool  # it says that the earlier mail is forwarded
+    has_headers: bool
 
 
 def find_openings(rows: Sequence[Row], zones: Sequence[str]) -> Iterator[Opening]:
@@ -38,12 +39,14 @@ def find_openings(rows: Sequence[Row], zones: Sequence[str]) -> Iterator[Opening
         quote_follows = end < len(rows) and zones[end] == "quotation"
         has_headers = _has_headers(texts) or rows[end - 1].container == "header"
         sender = any(map(cues.SENDER_KEY.match, texts))
+        dashed = texts[0].lstrip().startswith(("--", "==", "__"))
         if quote_follows:
-            # Headers and then an attribution: the earlier mail itself opens with a quote.
+            # Headers and then an attribution: the earlier mail itself opens with a quote. But under
+            # so short a note, the answers further down may well be this author's.
             nested = has_headers and zones[end - 1] == "quotation_marker" and _is_attribution(texts[-2:])
-            yield Opening(start, end, nested, forwards)
-        elif has_headers or _is_attribution(texts) or (cues.BANNER.match(texts[0]) and (forwards or sender)):
-            yield Opening(start, end, True, forwards)
+            yield Opening(start, end, nested and start > 2, forwards, has_headers)
+        elif has_headers or _is_attribution(texts) or (dashed and (forwards or sender)):
+            yield Opening(start, end, True, forwards, has_headers)
 
 
 def _is_authors(rows: Sequence[Row], index: int, end: int) -> bool:
@@ -83,6 +86,6 @@ def _is_attribution(texts: list[str]) -> bool:
     """Whether a client wrote this, which names an address or the very minute, as people do not."""
     whole = " ".join(texts).strip()
     address, time, date = (bool(cue.search(whole)) for cue in (cues.ADDRESS, cues.TIME, cues.DATE))
-    if cues.WROTE.search(whole) or cues.BANNER.match(texts[0]):
+    if cues.WROTE.search(whole):
         return address or (time and date)
     return address and date and whole.endswith((":", "：", ">"))
