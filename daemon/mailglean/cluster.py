@@ -1,12 +1,12 @@
 """Analysis on a Dask cluster."""
 
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from concurrent.futures import CancelledError, Executor
 from functools import partial
 from typing import Any
 
 from mailglean.config.cluster import Cluster
-from mailglean.workers import Result, Workers
+from mailglean.workers import Result, WorkerDied, Workers
 from mailglean_models.errors import UserError
 from mailglean_models.settings import Settings
 
@@ -33,7 +33,7 @@ class ClusterWorkers(Workers):
         try:
             return self._executor.submit(_Sealed(function, arguments)).result()  # type: ignore[no-any-return]
         except KilledWorker as error:
-            raise BrokenExecutor from error
+            raise WorkerDied from error
         except (CancelledError, OSError) as error:
             raise UserError(f"The Dask scheduler {self._cluster.scheduler} has gone away.") from error
 

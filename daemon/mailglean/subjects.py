@@ -11,7 +11,7 @@ from mailglean.parts import Background, Context
 from mailglean.store import Database
 from mailglean.store.loading import load_results
 from mailglean.store.schema import subjects
-from mailglean.workers import Workers
+from mailglean.workers import WorkerDied, Workers
 from mailglean_models.errors import UserError
 from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
@@ -60,9 +60,9 @@ class Backlog:
         settings = self._workers.settings
         try:
             return self._workers.call(suggest_subjects, mails, settings)
-        except UserError:
-            raise
         except Exception as error:
+            if isinstance(error, UserError) and not isinstance(error, WorkerDied):  # no mail is to blame
+                raise
             if len(mails) > 1:
                 return [made for mail in mails for made in self._suggest([mail])]
             # The error's own text may quote the mail.

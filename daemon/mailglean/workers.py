@@ -6,18 +6,26 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from mailglean.config import Config
 from mailglean_models.analysis import analyze, by_halves, failure
+from mailglean_models.errors import UserError
 from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
 
 Result = TypeVar("Result")
 _SAMPLE = b"Subject: Invoice\n\nAmount due: $1.00 on 1 May in Paris. Call +44 20 7946 0958."
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
 log = logging.getLogger(__name__)
+
+
+class WorkerDied(UserError):
+    def __init__(self) -> None:
+        super().__init__("An analysis worker died. Free some memory, or set workers = 1. No mail is lost.")
 
 
 class Workers:
@@ -34,19 +42,21 @@ class Workers:
         """Run a function on a worker and wait for it. If the worker dies, raise, and start new ones."""
         executor = self._executor
         try:
-            return executor.submit(function, *arguments).result()
+            with _signals_held():  # submitting is what starts a worker, which inherits that
+                call = executor.submit(function, *arguments)
+            return call.result()
         except BrokenExecutor:
             with self._lock:
                 if self._executor is executor:
                     log.error("An analysis worker died, perhaps for lack of memory. Starting a new one.")
                     self._executor = self._start()
-            raise
+            raise WorkerDied from None
 
     def analyze(self, messages: Sequence[bytes], steps: Sequence[str], retries: int = 2) -> list[Analysis]:
         """Analyse a batch. A mail that kills its worker every time is given up, and costs no other mail."""
         try:
             return self.call(analyze, messages, self.settings, steps)
-        except BrokenExecutor:
+        except WorkerDied:
             if len(messages) > 1:
                 return by_halves(messages, lambda half: self.analyze(half, steps))
             if retries:
@@ -88,12 +98,24 @@ def _collect_seldom() -> None:
     gc.set_threshold(20_000)
 
 
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _follow_parent(niceness: int) -> None:
     """Leave stopping to the parent, which finishes the mail in flight first, but never outlive it."""
     os.nice(niceness)
     _collect_seldom()
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)
+    os.setpgrp()  # Ctrl-C and `timeout` signal the parent's whole group
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # which drops one that came while this process started
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a broken pool ends its other workers with it
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
 
     def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():

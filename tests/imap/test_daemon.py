@@ -2,6 +2,11 @@
 
 import os
 import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
 
 from dovecot import PASSWORD
 from mailglean.store.scratch import remove_abandoned_copies, scratch_copy
@@ -77,3 +82,35 @@ def test_only_the_copy_of_a_killed_dry_run_is_removed(database, mailglean):
         (abandoned / "mail.db").touch()
         remove_abandoned_copies(database)
         assert (scratch.path.exists(), abandoned.exists()) == (True, False)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_to_the_whole_group_while_the_worker_starts_ends_it_cleanly(home, mailglean, number):
+    daemon = mailglean.start()
+
+    def children():
+        lists = Path(f"/proc/{daemon.pid}/task").glob("*/children")
+        return subprocess.run(["cat", *lists], capture_output=True).stdout.split()
+
+    wait_for(lambda: len(children()) == 2)  # multiprocessing's own helper, and the worker
+    os.killpg(daemon.pid, number)
+    assert daemon.wait(60) == 0
+    assert not any(word in mailglean.logged() for word in ("Traceback", "ERROR"))
+
+
+def test_a_dry_run_ends_when_nobody_reads_it(home, mailglean):
+    home.add(2)
+    command = [sys.executable, "-m", "mailglean", "run", "--dry-run"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        done = subprocess.run(command, env=mailglean.env, stdout=pipe, stderr=subprocess.PIPE, timeout=90)
+    assert (done.returncode, b"ERROR" in done.stderr) == (0, False)
+    assert not list(mailglean.home.glob("*dry-run*"))
+
+
+def test_mail_is_printed_in_a_locale_that_cannot_spell_it(home, mailglean):
+    home.append(make_mail("Rechnung für 請求"))
+    home.sync()
+    mailglean.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Rechnung für 請求" in mailglean.run("query", "--csv", encoding="utf-8").stdout

@@ -3,6 +3,7 @@
 import pkgutil
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 from mailglean.cli.app import app
 from mailglean.terminal import printable
@@ -13,6 +14,8 @@ for _module in pkgutil.iter_modules(__path__):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # files are UTF-8 in any locale; a terminal shows what it can
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         app(prog_name="mailglean")
     except UserError as error:

@@ -1,5 +1,7 @@
 """`mailglean run`."""
 
+import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -14,6 +16,9 @@ def run(
     config: ConfigOption = None,
 ) -> None:
     """Run the daemon."""
+    # The imports take a moment, and the service sets its own handlers after them.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     import asyncio
 
     from mailglean import service, supervisor

@@ -14,7 +14,7 @@ from mailglean.parts import Background
 from mailglean.pipeline import Pipeline
 from mailglean.query import find, quote
 from mailglean.store.schema import rule_matches
-from mailglean.terminal import printable
+from mailglean.writeback.preview import say
 
 _SECONDS = 60
 
@@ -40,7 +40,7 @@ def run_next_command(pipeline: Pipeline, dry_run: bool = False) -> bool:
         if not connection.execute(its_row.filter_by(command="waiting").values(command="started")).rowcount:
             return True
     if dry_run:
-        print(printable(f"{mails[0].source}: run {shlex.join(commands[match.rule])}"), flush=True)
+        say(f"{mails[0].source}: run {shlex.join(commands[match.rule])}")
         return True
     outcome = _run(commands[match.rule], json.dumps(mails[0].to_json()) + "\n")
     if outcome != "done":

@@ -1,5 +1,7 @@
 """What a dry run prints in place of each write."""
 
+import os
+import signal
 import sys
 from collections.abc import Collection
 
@@ -23,5 +25,9 @@ def preview(database: Database, write: Write, mails: Collection[Copy]) -> None:
 
 
 def say(line: str) -> None:
-    sys.stdout.write(printable(line.replace("\n", " ")) + "\n")  # one call, since accounts print side by side
-    sys.stdout.flush()
+    try:
+        sys.stdout.write(printable(line.replace("\n", " ")) + "\n")  # one call: accounts print side by side
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `head`; in an account's thread it would pass for a lost connection
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.kill(os.getpid(), signal.SIGTERM)
