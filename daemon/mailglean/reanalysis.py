@@ -13,8 +13,10 @@ from mailglean.learning.personal import personal_labels
 from mailglean.pipeline import LABELLING_STEPS, Pipeline
 from mailglean.sources.files import MailFiles
 from mailglean.sources.imap.connection import connect
-from mailglean.sources.imap.download import Downloader, by_size
+from mailglean.sources.imap.download import Downloader, allowance, by_size
 from mailglean.sources.imap.mailbox import Mailbox, Refused, in_batches
+from mailglean.store import Database, accounts
+from mailglean.store.erasing import without_text
 from mailglean.store.labelling import Owned, replace_model_labels
 from mailglean.store.loading import load_results
 from mailglean.store.saving import ids_of, save_findings
@@ -86,12 +88,12 @@ class Reanalysis:
             try:
                 if rows:
                     with connect(account, self._pipeline.config) as client:
-                        yield from _download(Mailbox(client, account), rows)
+                        yield from _download(Mailbox(client, account), self._database, rows)
             except (UserError, Refused, IMAPClientError, OSError) as error:
                 self.faults.append(f"{account.name}: {error}")
 
 
-def _download(mailbox: Mailbox, rows: list[Row[Any]]) -> Iterator[list[bytes]]:
+def _download(mailbox: Mailbox, database: Database, rows: list[Row[Any]]) -> Iterator[list[bytes]]:
     downloader = Downloader()
     for folder, its_rows in groupby(sorted(rows, key=lambda row: row.folder), lambda row: row.folder):
         if mailbox.has_folder(folder):
@@ -101,7 +103,12 @@ def _download(mailbox: Mailbox, rows: list[Row[Any]]) -> Iterator[list[bytes]]:
             ):
                 shown = downloader.survey(mailbox, list(uids))
                 for group in by_size(list(shown), shown):
-                    yield list(downloader.download(mailbox, {uid: shown[uid] for uid in group}).values())
+                    if allowance(mailbox, database) <= 0:
+                        raise UserError("today's download limit is reached. Run this again tomorrow.")
+                    mails = downloader.download(mailbox, {uid: shown[uid] for uid in group}).values()
+                    with database.write() as connection:
+                        accounts.count_download(connection, mailbox.account.name, sum(map(len, mails)))
+                    yield list(mails)
 
 
 def relabel(pipeline: Pipeline, mails: Collection[Owned]) -> int:
@@ -109,7 +116,9 @@ def relabel(pipeline: Pipeline, mails: Collection[Owned]) -> int:
     changed = 0
     for some in batches(sorted(mails)):
         with pipeline.database.write() as connection:
-            results = load_results(connection, {mail.message for mail in some}, with_lines=False)
+            ids = {mail.message for mail in some}
+            # With its text erased, a mail would no longer look like those that it took a label from.
+            results = load_results(connection, ids - without_text(connection, ids), with_lines=False)
             stored = {mail: results[mail.message] for mail in some if mail.message in results}
             changed += replace_model_labels(connection, personal_labels(connection, stored))
     return changed

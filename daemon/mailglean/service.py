@@ -53,11 +53,9 @@ class Service:
                 repr(config.web),
                 partial(WebPage, config.web, database, lambda: context.config, self.faults),
             )
-        yield object(), partial(Retraining, context)
         if config.accounts:
             yield object(), partial(ImapAccounts, context)
-        if once:  # for the corrections that the accounts have just brought
-            yield object(), partial(Retraining, context)
+        yield object(), partial(Retraining, context)
         if any(rule.command for rule in config.rules):
             yield object(), partial(RuleCommands, context)
         yield object(), partial(SubjectFiller, context)

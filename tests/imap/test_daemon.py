@@ -103,7 +103,7 @@ def test_a_dry_run_ends_when_nobody_reads_it(home, mailglean):
     command = [sys.executable, "-m", "mailglean", "run", "--dry-run"]
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "wb") as pipe:
+    with os.fdopen(writer, "wb") as pipe:
         done = subprocess.run(command, env=mailglean.env, stdout=pipe, stderr=subprocess.PIPE, timeout=90)
     assert (done.returncode, b"ERROR" in done.stderr) == (0, False)
     assert not list(mailglean.home.glob("*dry-run*"))

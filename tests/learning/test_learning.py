@@ -1,16 +1,19 @@
+from datetime import timedelta
 from itertools import count
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from dovecot import Dovecot
+from mailglean.config import load_config
 from mailglean.learning.retraining import retrain
 from mailglean.pipeline import Arrival
 from mailglean.reanalysis import relabel
+from mailglean.rules.applying import apply_rules
 from mailglean.store import erasing
 from mailglean.store.labelling import Owned, correct, labels_of
 from mailglean.store.places import Place
-from mailglean.store.schema import habits
+from mailglean.store.schema import corrections, habits, now
 from mailglean_models.corpus.records import read_records
 from mailglean_models.corpus.rendering import render
 from support import BILL, make_mail
@@ -97,6 +100,46 @@ def test_relabelling_never_overwrites_a_correction(owner, pipeline):
     ann.corrects(mails[1:], "bill")
     assert relabel(pipeline, mails) == 0
     assert ann.labels(mails) == [[], ["bill"]]
+
+
+def test_relabelling_keeps_a_rules_label_and_those_of_mail_with_no_text(owner, pipeline, mailglean):
+    ann = owner("ann")
+    first, ruled = ann.receives(make_mail(), make_mail())
+    mailglean.configure(f'[[rule]]\nquery = "id:{ruled.message}"\nlabel = "bill"')
+    with pipeline.database.write() as connection:
+        apply_rules(connection, load_config(), [ruled])
+    [erased] = ann.receives(make_mail())
+    with pipeline.database.write() as connection:
+        erasing.erase_text(connection, [erased.message])
+    ann.corrects([first], "bill", present=False)
+    relabel(pipeline, [ruled, erased])
+    assert ann.labels([ruled, erased]) == [["bill"], ["bill"]]
+
+
+def test_a_correction_from_a_clock_that_is_ahead_is_learned_once(owner, pipeline):
+    ann = owner("ann")
+    ann.corrects(ann.receives(make_mail()), "flat")
+    with pipeline.database.write() as connection:
+        connection.execute(update(corrections).values(made_at=now() + timedelta(hours=1)))
+    assert [len(list(retrain(pipeline.database, pipeline.workers))) for _ in range(2)] == [1, 0]
+
+
+def test_forgetting_spares_other_owners_habits_and_voids_a_training_under_way(owner, pipeline, monkeypatch):
+    mail = make_mail()
+    mails = [*owner("ann").receives(mail, make_mail()), *owner("bob").receives(mail)]
+    owner("each").corrects(mails, "flat")
+    list(retrain(pipeline.database, pipeline.workers))
+    call = pipeline.workers.call
+
+    def forget_meanwhile(*arguments):
+        with pipeline.database.write() as connection:
+            erasing.forget(connection, mails[:1])
+        return call(*arguments)
+
+    monkeypatch.setattr(pipeline.workers, "call", forget_meanwhile)
+    list(retrain(pipeline.database, pipeline.workers, everything=True, only_for="ann"))
+    with pipeline.database.read() as connection:
+        assert connection.scalars(select(habits.c.owner)).all() == ["bob"]
 
 
 def test_a_keyword_set_in_a_mail_program_teaches_the_next_run(mailglean):

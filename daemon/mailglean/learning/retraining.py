@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from mailglean.parts import Background
 from mailglean.store import Database
+from mailglean.store.forgotten import count_forgotten
 from mailglean.store.loading import load_results
 from mailglean.store.schema import corrections, erased_texts, habits, locations, now
 from mailglean.store.statements import upsert
@@ -36,9 +37,12 @@ class Retraining(Background):
         return report is not None
 
 
-def retrain(database: Database, workers: Workers, everything: bool = False) -> Iterator[str]:
-    """Revise each habit that has news, and say what came of it."""
+def retrain(
+    database: Database, workers: Workers, everything: bool = False, only_for: str | None = None
+) -> Iterator[str]:
+    """Revise each habit that has news, of all owners or `only_for` one, and say what came of it."""
     latest = select(corrections.c.owner, corrections.c.label, func.max(corrections.c.made_at))
+    latest = latest.filter_by(owner=only_for) if only_for else latest
     with database.read() as connection:
         changed = connection.execute(latest.group_by(corrections.c.owner, corrections.c.label)).all()
         done = connection.execute(
@@ -48,16 +52,20 @@ def retrain(database: Database, workers: Workers, everything: bool = False) -> I
     for owner, label, corrected_at in changed:
         # A label of the owner's own has no model to overrule: taking it off only gives counterexamples.
         for present in (True, False) if label in LABELS else (True,):
-            if not everything and revised.get((owner, label, present), corrected_at) > corrected_at:
+            if not everything and revised.get((owner, label, present)) == corrected_at:
                 continue
             key, started = {"owner": owner, "label": label, "present": present}, now()
             with database.read() as connection:
                 old = connection.execute(select(habits).filter_by(**key)).first()
                 evidence = _evidence(connection, owner, label, present, old.trained_at if old else None)
+                erasures = count_forgotten(connection)
             habit, reason = workers.call(revise, evidence, old and old.weights)
             changes = {"weights": habit, "trained_at": started} if habit else {}
             with database.write() as connection:
-                upsert(connection, habits, [key | {"revised_at": started} | changes])
+                if count_forgotten(connection) != erasures:  # it may have learned from that mail
+                    continue
+                # The correction's time and not the clock's, which may be behind it.
+                upsert(connection, habits, [key | {"revised_at": corrected_at} | changes])
             if evidence.examples:
                 yield f"{owner}, {'adding' if present else 'removing'} {label}: {reason}."
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, update
 
 from mailglean.config import Config
 from mailglean.query import matching, parse
 from mailglean.store.labelling import Label, Owned, add_labels
 from mailglean.store.requests import request
-from mailglean.store.schema import now, rule_matches
+from mailglean.store.schema import labels, now, rule_matches
 from mailglean.store.statements import insert_new
 
 
@@ -23,7 +23,7 @@ def apply_rules(connection: Connection, config: Config, mails: Collection[Owned]
         row = {"rule": rule.key, "matched_at": now(), "command": "waiting" if rule.command else None}
         insert_new(connection, rule_matches, [mail._asdict() | row for mail in matched])
         if rule.label:
-            add_labels(connection, {mail: [Label(rule.label, None, "rule")] for mail in matched})
+            _label(connection, matched, rule.label)
         for mail in matched:
             if rule.flag:
                 request(connection, mail, "flag")
@@ -31,3 +31,10 @@ def apply_rules(connection: Connection, config: Config, mails: Collection[Owned]
                 request(connection, mail, "move", rule.move)
         count += len(matched)
     return count
+
+
+def _label(connection: Connection, mails: Collection[Owned], label: str) -> None:
+    add_labels(connection, {mail: [Label(label, None, "rule")] for mail in mails})
+    for mail in mails:  # where a model gave the same label, a later model must not take it away
+        given = update(labels).filter_by(**mail._asdict(), label=label)
+        connection.execute(given.where(labels.c.origin.not_in(("user", "rule"))).values(origin="rule"))

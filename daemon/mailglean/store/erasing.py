@@ -42,14 +42,14 @@ def forget(connection: Connection, mails: Collection[Owned]) -> None:
             connection, forgotten, [{"fingerprint": f, "owner": o, "is_scrubbed": False} for f, o in marks]
         )
         # Their weights hold traces of the mail. They are learned again from what is left.
-        owners = select(locations.c.owner).where(locations.c.message.in_(fingerprints))
+        whole = [mail.message for mail in some if mail.owner == EVERYONE]
+        owners = {mail.owner for mail in (*some, *already_owned(connection, whole))}
         connection.execute(delete(habits).where(habits.c.owner.in_(owners)))
         for table in reversed(of_owners):
             theirs = tuple_(table.c.message, table.c.owner).in_(some)
             connection.execute(delete(table).where(table.c.message.in_(fingerprints), theirs))
-        whole = messages.c.id.in_([mail.message for mail in some if mail.owner == EVERYONE])
         unowned = ~exists().where(locations.c.message == messages.c.id)
-        connection.execute(delete(messages).where(chosen, whole | unowned))
+        connection.execute(delete(messages).where(chosen, messages.c.id.in_(whole) | unowned))
 
 
 def widened(connection: Connection, mails: Collection[Owned]) -> set[Owned]:

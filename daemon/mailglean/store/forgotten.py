@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from mailglean.store.places import Place
 from mailglean.store.schema import forgotten
@@ -23,6 +23,10 @@ def places_to_keep(
         _without(its_places, owners[result.fingerprint]) if result.fingerprint in owners else its_places
         for result, its_places in zip(results, places, strict=True)
     ]
+
+
+def count_forgotten(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(forgotten)).scalar_one()
 
 
 def _without(places: Sequence[Place], owners: set[str]) -> Sequence[Place] | None:

@@ -162,7 +162,7 @@ habits = Table(
     Column("present", Boolean, primary_key=True),
     Column("weights", LargeBinary),  # safetensors; empty until a model proves itself
     Column("trained_at", UtcTime),
-    Column("revised_at", UtcTime, nullable=False),
+    Column("revised_at", UtcTime, nullable=False),  # of the latest correction that was considered
 )
 
 rule_matches = Table(

@@ -1,5 +1,6 @@
 """Downloading mail without marking it read, and without letting one mail hold up the rest."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -8,12 +9,15 @@ from typing import TypeVar
 
 from mailglean.sources.imap.mailbox import Mailbox, Refused, Shown, refusals
 from mailglean.sources.imap.partial import fetch_large
+from mailglean.store import Database, accounts
 
 Answer = TypeVar("Answer")
 
 _LARGE_MAIL_BYTES = 256 * 2**10  # from here on, two more round trips cost less than the attachments
 _BATCH_BYTES = 16 * 2**20
 _SET_ASIDE = 3  # hang-ups
+# Gmail locks an account that downloads 2,500 MB in a day. Any 24 hours span two of our days.
+_GMAIL_DAILY_MB = 1200
 
 
 class Downloader:
@@ -69,6 +73,14 @@ class Downloader:
             if uid not in answers and self._hang_ups[question, uid] < _SET_ASIDE:
                 ask([uid])
         return answers
+
+
+def allowance(mailbox: Mailbox, database: Database) -> float:
+    """How many more bytes of old mail may be downloaded today."""
+    if not (megabytes := mailbox.account.daily_download_mb or (mailbox.is_gmail and _GMAIL_DAILY_MB)):
+        return math.inf
+    with database.read() as connection:
+        return megabytes * 1e6 - accounts.downloaded_today(connection, mailbox.account.name)
 
 
 def by_size(

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from mailglean.pipeline import Arrival, Pipeline
 from mailglean.sources.files import overlapped
-from mailglean.sources.imap.download import Downloader, by_size
+from mailglean.sources.imap.download import Downloader, allowance, by_size
 from mailglean.sources.imap.mailbox import Mailbox, Shown, in_batches
 from mailglean.store import accounts, copies
 from mailglean.store.accounts import FolderState
@@ -17,8 +17,6 @@ from mailglean.store.places import Place
 from mailglean.writeback.corrections import note_filed
 
 _BATCH_MAILS = 128
-# Gmail locks an account that downloads 2,500 MB in a day. Any 24 hours span two of our days.
-_GMAIL_DAILY_MB = 1200
 
 Kind = Literal["new", "old", "unfetched"]
 log = logging.getLogger(__name__)
@@ -77,14 +75,6 @@ class Intake:
             uids = [uid for uid in wanted if (uid < folder.first_new_uid) == is_old]
             self._take(folder, uids, "unfetched")
 
-    def allowance(self) -> float:
-        """How many more bytes the backfill may download today."""
-        account = self._mailbox.account
-        if not (megabytes := account.daily_download_mb or (self._mailbox.is_gmail and _GMAIL_DAILY_MB)):
-            return math.inf
-        with self._database.read() as connection:
-            return megabytes * 1e6 - accounts.downloaded_today(connection, account.name)
-
     def _take(self, folder: FolderState, uids: list[int], kind: Kind) -> bool:
         """Take these mails until a pause, and say whether that was all of them."""
 
@@ -94,14 +84,15 @@ class Intake:
                 self._pipeline.ingest(arrivals, is_backfill=uids[0] < folder.first_new_uid)
 
         taken = 0
-        batches = self._batches(folder, uids, self.allowance() if kind == "old" else math.inf)
+        limit = allowance(self._mailbox, self._database) if kind == "old" else math.inf
+        batches = self._batches(folder, uids, limit)
         for batch, _ in overlapped(ingest, batches, self._pipeline.workers.count + 2):
             self._finish(folder, batch, kind)
             self._after_batch()
             taken += len(batch.uids)
         return taken == len(uids)
 
-    def _batches(self, folder: FolderState, uids: list[int], allowance: float) -> Iterator[_Batch]:
+    def _batches(self, folder: FolderState, uids: list[int], limit: float) -> Iterator[_Batch]:
         for chunk in in_batches(uids, _BATCH_MAILS):
             with self._database.read() as connection:
                 known = copies.copies_at(connection, folder, chunk)
@@ -109,7 +100,7 @@ class Intake:
             stored = {copy.uid for copy in known if copy.message not in erased}
             self._mailbox.enter(folder.folder, folder.uidvalidity)
             shown = self._downloader.survey(self._mailbox, [uid for uid in chunk if uid not in stored])
-            for group in by_size(chunk, shown, allowance):
+            for group in by_size(chunk, shown, limit):
                 self._mailbox.enter(folder.folder, folder.uidvalidity)
                 wanted = {uid: shown[uid] for uid in group if uid in shown}
                 mails = self._downloader.download(self._mailbox, wanted)
@@ -118,8 +109,8 @@ class Intake:
                     left = self._mailbox.shown(list(wanted))
                     wanted = {uid: mail for uid, mail in wanted.items() if uid in mails or uid in left}
                 yield _Batch(group, wanted, mails)
-                allowance -= sum(map(len, mails.values()))
-                if allowance <= 0 or self._should_pause():
+                limit -= sum(map(len, mails.values()))
+                if limit <= 0 or self._should_pause():
                     return
 
     def _finish(self, folder: FolderState, batch: _Batch, kind: Kind) -> None:

@@ -12,6 +12,7 @@ from imapclient.exceptions import IMAPClientError
 
 from mailglean.config import Account
 from mailglean.credentials import Secret, secret_for
+from mailglean.learning.retraining import retrain
 from mailglean.pipeline import Pipeline
 from mailglean.sources.imap.backoff import Backoff
 from mailglean.sources.imap.connection import LoginRefused, connect, disconnect, interrupt
@@ -98,14 +99,8 @@ class Runner:
             self._fail(error)
             if self._once:
                 self._stopping.wait(min(self._backoff.next(), 1))
-                tries = (
-                    1
-                    if isinstance(error, UserError)
-                    else 2
-                    if isinstance(error, TimeoutError)
-                    else _TRIES_ONCE
-                )
-                return self._backoff.failures < tries
+                tries = 2 if isinstance(error, TimeoutError) else _TRIES_ONCE
+                return not isinstance(error, UserError) and self._backoff.failures < tries
             if isinstance(error, LoginRefused):
                 self._wait_for_another_secret()
             else:
@@ -132,7 +127,12 @@ class Runner:
             cleanup.callback(setattr, self, "_busy_since", None)
             mailbox = Mailbox(self._client, self.account)
             session = Session(
-                mailbox, self._pipeline, self._downloader, self._run_name, self._has_new_mail.is_set
+                mailbox,
+                self._pipeline,
+                self._downloader,
+                self._run_name,
+                self._has_new_mail.is_set,
+                self._learn,
             )
             watching: set[str] = set()
             while not self._stopping.is_set():
@@ -158,6 +158,15 @@ class Runner:
         self._busy_since, self._backoff = None, Backoff()
         self._note(session.problem)
         return more
+
+    def _learn(self) -> None:
+        """`run --once` has no schedule, and its mail should get what the corrections before it teach."""
+        if self._once:
+            with suppress(UserError):  # labelling goes on, and the end of the run tries again
+                for report in retrain(
+                    self._pipeline.database, self._pipeline.workers, only_for=self.account.name
+                ):
+                    log.info("%s", report)
 
     def _wait_for_work(self, session: Session) -> None:
         while not (self._stopping.is_set() or self._woken.wait(_STORE_CHECK_SECONDS)):

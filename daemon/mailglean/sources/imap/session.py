@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mailglean.pipeline import Pipeline
-from mailglean.sources.imap.download import Downloader
+from mailglean.sources.imap.download import Downloader, allowance
 from mailglean.sources.imap.intake import Intake
 from mailglean.sources.imap.mailbox import Mailbox, Refused, Selected
 from mailglean.sources.imap.presence import check_presence, may_have_lost_mail
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Session:
-    """`run` names this run in the journal, and is None in a dry run."""
+    """`run` names this run in the journal, and is None in a dry run. `learn` runs before mail is taken."""
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class Session:
         downloader: Downloader,
         run: str | None,
         is_interrupted: Callable[[], bool],
+        learn: Callable[[], object],
     ) -> None:
         self.mailbox = mailbox
         self.faults: dict[str, str] = {}  # by folder, in the last round
@@ -40,6 +41,7 @@ class Session:
         self._owner = mailbox.account.name
         self._is_dry = run is None
         self._downloader = downloader
+        self._learn = learn
         self._writer = Writer(mailbox, self._database, run)
         self.keywords = KeywordReader(mailbox, self._database)
         self._round_ends = self._next_progress = 0.0
@@ -86,6 +88,7 @@ class Session:
         self._round_ends = time.monotonic() + _ROUND_SECONDS
         more = False
         for folder in folders:
+            self._learn()  # for each, since mail that was filed in one folder is a correction too
             with self._faults_of(folder.folder):
                 more |= self._intake.take_new(folder, self._seen[folder.folder].uidnext)
                 if self._retrying:
@@ -133,7 +136,8 @@ class Session:
 
     def _backfill(self, folders: list[FolderState]) -> bool:
         waiting = [folder for folder in folders if folder.oldest_uid and folder.folder not in self.faults]
-        was_at_limit, self._is_at_limit = self._is_at_limit, bool(waiting) and self._intake.allowance() <= 0
+        was_at_limit = self._is_at_limit
+        self._is_at_limit = bool(waiting) and allowance(self.mailbox, self._database) <= 0
         if self._is_at_limit and not was_at_limit:
             log.warning("%s: today's download limit is reached; old mail waits for tomorrow.", self._owner)
         for folder in [] if self._is_at_limit else waiting:
