@@ -11,7 +11,7 @@ from prometheus_client import REGISTRY
 
 from mailglean.sources.delivery.milter import MilterServer
 from mailglean.sources.delivery.milter_conversation import MilterConversation
-from support import BILL, free_port, needs
+from support import BILL, free_port, needs, wait_for
 
 
 def packet(kind, data=b""):
@@ -79,7 +79,17 @@ def test_a_locked_database_lets_mail_through_unlabelled(run_front, mailglean):
         assert answers(port, mail_packets(forged=2)).endswith(deletion(2) + deletion(1) + ACCEPT)
         while counted("overload") == before[1]:  # later mail does not wait at all
             assert LABELLED not in answers(port, mail_packets())
+        assert LABELLED not in answers(port, mail_packets("Sent while it was busy"))
     assert counted("deadline") > before[0]
+    wait_for(lambda: len(mailglean.json("query")) == 2)
+
+
+def test_international_addresses_and_long_headers_are_ordinary_mail(run_front):
+    run_front(MilterServer, f'[milter]\nlisten = "{(port := free_port())}"\ndeadline_seconds = 60')
+    macros = packet(b"D", "M{mail_addr}\0änn@bücher.example\0".encode())
+    long_header = packet(b"L", b"References\0" + b"x" * 400_000 + b"\0")
+    packets = macros + mail_packets(forged=1).replace(ENVELOPE, ENVELOPE + long_header)
+    assert answers(port, packets).endswith(deletion(1) + LABELLED + ACCEPT)
 
 
 def test_oversized_outgoing_and_garbled_mail_is_accepted_unlabelled(run_front):

@@ -83,6 +83,15 @@ def test_with_the_milter_down_mail_goes_on_without_its_forged_header(dovecot):
         assert dovecot.flags() == {1: set()}
 
 
+def test_the_pasted_lines_leave_an_attached_mail_alone(dovecot):
+    body = b"--b\n" + FORGED + b"\nSee this.\n--b\nContent-Type: message/rfc822\n\n" + FORGED + make_mail()
+    mail = on_the_wire(b"Subject: Fwd\nContent-Type: multipart/mixed; boundary=b\n\n" + body + b"--b--\n")
+    with Postfix(dovecot.lmtp_port, documented("milter", free_port())) as postfix:
+        with postfix.client() as client:
+            client.sendmail("a@northlight.example", "ann@example.org", mail)
+        assert fetched(dovecot).endswith(mail)
+
+
 def test_with_dovecot_down_the_filter_defers_and_the_mail_arrives_later(mailglean, dovecot):
     port = free_port()
     mailglean.configure(front("lmtp", port, dovecot))

@@ -53,7 +53,7 @@ class FrontServer(Part):
                 self.sessions.discard(session)
                 session.close()
             await asyncio.sleep(0.02)
-        await self.labeller.finish()
+        await self.labeller.finish(_GRACE_SECONDS)
 
     def is_stuck(self) -> bool:
         return self.labeller.is_stuck()

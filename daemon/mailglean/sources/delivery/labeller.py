@@ -15,7 +15,7 @@ from mailglean.store.labelling import Owned, labels_of
 from mailglean.store.places import Place
 
 _BATCH = 32
-_MAX_WAITING = 256
+_MAX_WAITING, _MAX_WAITING_BYTES = 256, 256 * 2**20
 _STUCK_SECONDS = 300
 _QUIET_SECONDS = 60  # between log lines about one kind of trouble
 
@@ -55,21 +55,27 @@ class Labeller:
     def is_stuck(self) -> bool:
         return self._busy_for() > _STUCK_SECONDS
 
-    async def finish(self) -> None:
+    async def finish(self, seconds: float) -> None:
+        """Store the mail that has gone on, for as long as a stop may take."""
         if self._drain:
+            await asyncio.wait([self._drain], timeout=seconds)
+            self._waiting.clear()
             await self._drain
 
     async def _outcome(self, data: bytes, recipients: Sequence[str]) -> tuple[str, list[str]]:
         if len(data) > self.max_bytes:
             return "oversized", []
-        # Behind a batch that has outlasted the deadline, waiting would only hold the mail up.
-        if len(self._waiting) >= _MAX_WAITING or self._busy_for() > self._deadline:
+        held = sum(len(mail.arrival.data) for mail in self._waiting)
+        if len(self._waiting) >= _MAX_WAITING or held > _MAX_WAITING_BYTES:
             return "overload", []
         owners = dict.fromkeys(map(self._context.config.owner_of, recipients))
         answer: asyncio.Future[tuple[str, list[str]]] = asyncio.get_running_loop().create_future()
         self._waiting.append(_Waiting(Arrival(data, [Place(owner, self._via) for owner in owners]), answer))
         if self._drain is None or self._drain.done():
             self._drain = asyncio.create_task(self._work())
+        # Behind a batch that has outlasted the deadline, waiting would only hold the mail up.
+        if self._busy_for() > self._deadline:
+            return "overload", []
         try:
             return await asyncio.wait_for(answer, self._deadline)
         except TimeoutError:

@@ -53,7 +53,7 @@ class MilterServer(FrontServer):
         self, conversation: MilterConversation, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         connection = writer.get_extra_info("socket")
-        while data := await reader.read(conversation.room):
+        while data := await reader.read(2**18):
             try:
                 answer = await conversation.receive(data)
             except Exception:

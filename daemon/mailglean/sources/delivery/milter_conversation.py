@@ -1,6 +1,6 @@
 """The milter's side of one connection: bytes in, bytes out."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from kilter.protocol import ActionFlags, FilterProtocol, ProtocolFlags, messages
@@ -20,7 +20,10 @@ _SHORTCUTS = (
     | ProtocolFlags.NR_HEADER
     | ProtocolFlags.NR_END_OF_HEADERS
 )
-_BUFFER_BYTES = 2**18  # a body packet has 64 kB, and Postfix cuts a header at 100 kB
+_MAX_PACKET_BYTES = (
+    2**24
+)  # a body packet has 64 kB, and Postfix cuts a header at 100 kB unless told otherwise
+_LENGTH_BYTES = 4
 
 Labels = Callable[[bytes, Sequence[str]], Awaitable[list[str]]]
 
@@ -36,32 +39,44 @@ class MilterConversation:
     def __init__(self, labels: Labels, max_bytes: int, on_outgoing: Callable[[], None]) -> None:
         self._labels, self._max_bytes, self._on_outgoing = labels, max_bytes, on_outgoing
         self._protocol = FilterProtocol(abort_on_unknown=True)
-        self._input = SimpleBuffer(_BUFFER_BYTES)
+        self._input = bytearray()
         self._actions = ActionFlags.NONE
         self._is_outgoing = False
         self._mail = _Mail()
         self.has_mail = False
 
-    @property
-    def room(self) -> int:
-        """How many bytes `receive` can take. It runs out only on a packet that no mail server sends."""
-        return int(self._input.available)
-
     async def receive(self, data: bytes) -> bytes:
-        self._input[:] = data
+        self._input += data
         output = bytearray()
-        for message in self._protocol.read_from(self._input):
+        for message in self._messages():
             for answer in await self._answer(message) if self._take(message) else ():
                 packet = SimpleBuffer(4096)
                 self._protocol.write_to(packet, answer)
                 output += packet.buffer[: packet.filled]
         return bytes(output)
 
+    def _messages(self) -> Iterator[messages.Message]:
+        """The complete packets. Macros are read here: kilter refuses those of an SMTPUTF8 address."""
+        while len(self._input) > _LENGTH_BYTES:
+            size = _LENGTH_BYTES + int.from_bytes(self._input[:_LENGTH_BYTES])
+            if size > _MAX_PACKET_BYTES:
+                raise ValueError("not a milter packet")
+            if len(self._input) < size:
+                return
+            packet = bytes(self._input[:size])
+            del self._input[:size]
+            if not packet.startswith(b"D", _LENGTH_BYTES):
+                buffer = SimpleBuffer(size)
+                buffer[:] = packet
+                yield from self._protocol.read_from(buffer)
+            elif packet.startswith(b"DM", _LENGTH_BYTES):  # those of MAIL FROM
+                words = packet[_LENGTH_BYTES + 2 :].split(b"\0")
+                macros = dict(zip(words[::2], words[1::2], strict=False))
+                self._is_outgoing = bool(macros.get(b"{auth_authen}"))
+
     def _take(self, message: messages.Message) -> bool:
         """Note what the message tells, and say whether it wants an answer."""
         match message:
-            case messages.Macro(macros=macros) if message.stage == ord("M"):
-                self._is_outgoing = bool(macros.get("{auth_authen}"))
             case messages.EnvelopeFrom():
                 self._mail, self.has_mail = _Mail(), True
             case messages.EnvelopeRecipient(recipient=path):

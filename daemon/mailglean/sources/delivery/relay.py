@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mailglean.sources.delivery.header import with_header
 from mailglean.sources.delivery.next_hop import Hop, HopFailed, Reply
 
-_ARGUMENT = re.compile(r'(?:FROM|TO): ?(<(?:"(?:[^"\\]|\\.)*"|[^>"])*>|[^\s<]+)((?: +\S+)*) *', re.IGNORECASE)
+_ARGUMENT = re.compile(r'(?:FROM|TO): *(<(?:"(?:[^"\\]|\\.)*"|[^>"])*>|[^\s<]+)((?: +\S+)*) *', re.IGNORECASE)
 # A parameter that the next hop has not announced would make it refuse the mail.
 _EXTENSION_OF = {"BODY": "8BITMIME", **dict.fromkeys(("RET", "ENVID", "NOTIFY", "ORCPT"), "DSN")}
 _REMEMBERED = 10_000
