@@ -3,6 +3,8 @@ import io
 import random
 import sqlite3
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -136,3 +138,16 @@ def test_text_is_restored_when_the_mail_returns(pipeline, mailglean):
         pipeline.ingest([Arrival(data, [Place("home", "imap", "INBOX", 1, 2)])])
         assert [found.result for found in store.find("electricity")] == [before.result]
         assert erase_expired(store.database, 0) == 0
+
+
+def test_other_writers_sit_out_a_long_job_however_long_it_takes(sqlite_store, monkeypatch):
+    monkeypatch.setattr(sqlite_files, "LOCK_WAIT_SECONDS", 0.01)
+    database, sit_out, timed_out = sqlite_store.database, sqlite_files.sit_out_long_job, threading.Event()
+    monkeypatch.setattr(sqlite_files, "sit_out_long_job", lambda path: timed_out.set() or sit_out(path))
+    with closing(Store(sqlite_store.url)) as daemon, ThreadPoolExecutor() as threads:
+        with database.long_job(), database.write():
+            stored = threads.submit(daemon.add, analysis("meanwhile"))
+            assert timed_out.wait(60)
+            assert not wait([stored], 0.5).done
+        stored.result()
+    assert sqlite_store.subjects() == ["meanwhile"]

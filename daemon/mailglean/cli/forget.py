@@ -54,7 +54,7 @@ def forget(
     if mails and not yes and not _confirmed(f"Forget {what} for good?"):
         raise UserError("Nothing was erased. To forget without being asked, add --yes.")
     with closing(Database(settings.database_url)) as database:
-        with database.write() as connection:
+        with database.long_job(), database.write() as connection:
             erasing.forget(connection, mails)
         try:
             scrub(database)  # also when nothing matches: the last attempt may have been cut short

@@ -4,13 +4,13 @@ import json
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from mailglean.store import sqlite_files
 from mailglean.store.faults import StoreError, explain
@@ -31,6 +31,7 @@ class Database:
         self.engine = _engine(parsed, self.path, read_only)
         # There is one writer at a time, and SQLite's own wait is a sleep-and-retry that can starve a thread.
         self._writer = threading.RLock()
+        self._is_in_long_job = False
         self._finish = weakref.finalize(self, _finish, self.engine, None if read_only else self.path)
         if self.path:
             (sqlite_files.require if read_only else sqlite_files.create_private)(self.path)
@@ -61,6 +62,16 @@ class Database:
             yield connection
 
     @contextmanager
+    def long_job(self) -> Iterator[None]:
+        """Around writes that may outlast the usual wait: other writers of an SQLite store sit them out."""
+        with self._writer, sqlite_files.long_job(self.path) if self.path else nullcontext():
+            self._is_in_long_job = True
+            try:
+                yield
+            finally:
+                self._is_in_long_job = False
+
+    @contextmanager
     def outside_transaction(self) -> Iterator[Connection]:
         """For VACUUM and checkpoints."""
         with self._explained(), self.engine.connect() as connection:
@@ -73,7 +84,12 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         with self._explained(), self.engine.begin() as connection:
-            connection.exec_driver_sql(begin)
+            try:
+                connection.exec_driver_sql(begin)
+            except OperationalError:
+                if not self.path or self._is_in_long_job or not sqlite_files.sit_out_long_job(self.path):
+                    raise
+                connection.exec_driver_sql(begin)
             yield connection
 
     @contextmanager

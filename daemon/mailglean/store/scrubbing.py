@@ -22,7 +22,7 @@ def scrub(database: Database) -> None:
     if not waiting:
         return
     purge_index(database)
-    with database.outside_transaction() as connection:
+    with database.long_job(), database.outside_transaction() as connection:
         if not database.path:
             tables = ", ".join(
                 map(connection.dialect.identifier_preparer.quote, ["search", *metadata.tables])
@@ -31,8 +31,8 @@ def scrub(database: Database) -> None:
         else:
             # secure_delete wipes a row where it is, but not where it was before its page was split.
             connection.exec_driver_sql("VACUUM")
-    if not empty_log(database):
-        raise StoreError(f"Another program is reading the database {database.name}. Close that program.")
+        if not empty_log(database):
+            raise StoreError(f"Another program is reading the database {database.name}. Close that program.")
     with database.write() as connection:
         for some in batches(waiting):
             connection.execute(update(forgotten).where(tuple_(*key).in_(some)).values(is_scrubbed=True))

@@ -1,5 +1,6 @@
 """SQLite's files: who may read them, and how a user who may only read them does so."""
 
+import fcntl
 import os
 import sqlite3
 import stat
@@ -100,6 +101,32 @@ def is_open_elsewhere(path: Path) -> bool:
     except sqlite3.Error as error:
         return error.sqlite_errorname.startswith("SQLITE_BUSY")
     return False
+
+
+@contextmanager
+def long_job(path: Path) -> Iterator[None]:
+    try:
+        descriptor = os.open(_job_lock(path), os.O_CREAT | os.O_RDONLY, 0o644)  # under sudo too; it is empty
+    except OSError as error:
+        raise StoreError(f"Cannot create {_job_lock(path)}: {error.strerror}.") from error
+    with os.fdopen(descriptor) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def sit_out_long_job(path: Path) -> bool:
+    """Wait for the end of another process's `long_job`, and say whether there was one."""
+    with suppress(OSError), _job_lock(path).open() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            return True
+    return False
+
+
+def _job_lock(path: Path) -> Path:
+    return Path(f"{path.resolve()}-job")
 
 
 def _is_shared(path: Path) -> bool:
