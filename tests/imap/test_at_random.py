@@ -33,7 +33,7 @@ def test_random_use_with_random_faults(any_home, seed):
                 expected[name] ^= {label}
                 corrected[name, label] = label not in tags
         expected[name := f"<{step}@example.org>"] = {"bill"}
-        home.append(make_mail(Message_ID=name))
+        home.append(make_mail(Message_ID=name, From=f"billing@firm{step}.example"))  # so nothing is learned
         for _ in range(2):
             chance.choice([home.proxy.before, home.proxy.after])(chance.choice(COMMANDS))
         home.sync()

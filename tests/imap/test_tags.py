@@ -180,3 +180,17 @@ def test_writes_are_batched(home):
     assert len(home.proxy.sent("UID STORE")) == 1
     with home.database.read() as connection:
         assert copies.waiting_messages(connection, "home", 1) == []
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_correction_made_while_a_write_is_unconfirmed_is_not_lost(any_home, when, monkeypatch):
+    home = any_home
+    monkeypatch.setattr("mailglean.sources.imap.runner._TRIES_ONCE", 1)
+    home.add()
+    getattr(home.proxy, when)("UID STORE")
+    assert home.sync(check=False)
+    with home.client() as client:
+        client.add_flags([1], ["glean-taxes"])
+    home.sync()
+    assert home.corrections() == [("taxes", True, "keyword")]
+    assert home.flags() == {1: {"glean-bill", "glean-taxes"}}

@@ -14,6 +14,7 @@ from mailglean.store.statements import insert_new
 
 Tags = frozenset[str]
 REFUSED = -1
+_IN_DOUBT = "?"  # before a label in `tags`, while a write of that label is unconfirmed
 
 
 @dataclass(eq=False, slots=True)
@@ -32,6 +33,22 @@ class Copy:
     @property
     def owned(self) -> Owned:
         return Owned(self.message, self.owner)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.tags is None or any(tag.startswith(_IN_DOUBT) for tag in self.tags)
+
+    def doubt(self, label: str) -> None:
+        if self.tags is not None:
+            self.tags = self.tags - {label} | {_IN_DOUBT + label}
+
+    def settle(self, shown: Tags) -> Tags:
+        """Take what the server shows for what was in doubt. Any other difference is the owner's."""
+        if self.tags is None:
+            self.tags = shown
+        elif doubts := {tag for tag in self.tags if tag.startswith(_IN_DOUBT)}:
+            self.tags = self.tags - doubts | {tag for tag in shown if _IN_DOUBT + tag in doubts}
+        return self.tags
 
 
 def copies_at(connection: Connection, folder: FolderState, uids: Collection[int]) -> list[Copy]:

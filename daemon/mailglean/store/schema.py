@@ -243,7 +243,7 @@ imap_copies = Table(
     metadata,
     Column("location", Integer, ForeignKey("locations.id", ondelete="CASCADE"), primary_key=True),
     Column("owner", Text, nullable=False),
-    Column("tags", Text),  # empty while a write is unconfirmed
+    Column("tags", Text),  # empty if not known; "?bill" while a write of that label is unconfirmed
     Column("labels", Text, nullable=False),  # the owner's labels when they were last written
     Column("changes", Integer, nullable=False),  # above 0: to write; -1: refused, to try later
     Index("imap_copies_to_write", "owner", "changes", "location"),

@@ -74,9 +74,10 @@ class KeywordReader:
                         if copy.changes is not None
                     ]
                 shown = self._mailbox.shown([copy.uid for copy in known])
-                changed |= {
-                    c: shown[c.uid].tags for c in known if c.uid in shown and shown[c.uid].tags != c.tags
-                }
+                for copy in known:
+                    if (mail := shown.get(copy.uid)) and mail.tags != copy.tags:
+                        copy.settle(mail.tags)
+                        changed[copy] = mail.tags
         return changed
 
 

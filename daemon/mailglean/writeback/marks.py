@@ -21,9 +21,12 @@ def write_marks(mailbox: Mailbox, database: Database, run: str | None, writes: W
     """Write to copies in the selected folder, and read back what the server kept. No `run`, no journal."""
     pairs = [(write, copy) for write, its_copies in writes.items() for copy in its_copies]
     touched = {copy.uid: copy for _, copy in pairs}
+    for write, copy in pairs:
+        if write.target:
+            copy.doubt(write.target)
     with database.write() as connection:
         entries = journal.record(connection, run, pairs, "done") if run else []
-        copies.save_tags(connection, dict.fromkeys(touched.values()))
+        copies.save_tags(connection, {copy: copy.tags for copy in touched.values()})
     why = "it accepted the command but kept nothing"
     for (action, label), its_copies in writes.items():
         try:
@@ -38,12 +41,9 @@ def write_marks(mailbox: Mailbox, database: Database, run: str | None, writes: W
                 break
     shown = mailbox.shown(list(touched))
     failed = {(write, copy.uid) for write, copy in pairs if not _took(write, shown.get(copy.uid))}
-    for write, copy in pairs:
-        # Only what we wrote is taken as known: any other difference is the owner's, still to be read.
-        if write.target and copy.tags is not None and (write, copy.uid) not in failed:
-            copy.tags = copy.tags | {write.target} if write.action == "tag" else copy.tags - {write.target}
+    settled = {copy: copy.settle(shown[uid].tags) for uid, copy in touched.items() if uid in shown}
     with database.write() as connection:
-        copies.save_tags(connection, {copy: copy.tags for copy in touched.values()})
+        copies.save_tags(connection, settled)
         journal.strike(connection, [e for e in entries if (Write(e.action, e.target), e.uid) in failed])
     refused = {touched[uid] for _, uid in failed if uid in shown}
     return Outcome(refused, {copy for uid, copy in touched.items() if uid not in shown}, why)

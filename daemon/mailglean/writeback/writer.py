@@ -87,16 +87,15 @@ class Writer:
             self._refused.update(mails)
             return
         to_flag = {c for c in mails if _FLAG in wishes[c.message].requests.keys() - wishes[c.message].undone}
-        unknown = {copy for copy in mails if copy.tags is None and self.is_tagging}
+        unknown = {copy for copy in mails if copy.is_in_doubt and self.is_tagging}
         shown = mailbox.shown([copy.uid for copy in to_flag | unknown])
         self._missing |= {copy for copy in to_flag | unknown if copy.uid not in shown}
-        if adopted := {copy: shown[copy.uid].tags for copy in unknown - self._missing}:
+        if adopted := {copy: copy.settle(shown[copy.uid].tags) for copy in unknown - self._missing}:
             with self._database.write() as connection:
                 copies.save_tags(connection, adopted)
         writes = defaultdict(list)
         for copy in mails:
             if copy not in self._missing:
-                copy.tags = adopted.get(copy, copy.tags)
                 for write in plan.tag_writes(copy, wishes[copy.message], self._is_kept):
                     writes[write].append(copy)
                 if copy in to_flag and not shown[copy.uid].is_flagged:
