@@ -20,6 +20,10 @@ CASES = {
         HTML + b"<p>" + b"".join(b"<b id=%d>" % n for n in range(900)) + b"<p>x" * 200_000,
         "HTML nested",
     ),
+    "closed-in-comments": (HTML + b"<div><!--</div>--><b title='</b>'>" * 100_000, "HTML nested"),
+    "lists": (HTML + b"<li><dd>" * 300_000, "HTML nested"),
+    "attributes": (HTML + b"<p " + b" ".join(b"a%d=1" % n for n in range(300_000)) + b">", "attributes"),
+    "options": (HTML + b"<select>" + b"<option>x" * 300_000, "options"),
     "lines": (b"Subject: lines\n\n" + b"\n" * (limits.MAX_LINES * 10) + b"x", "lines"),
 }
 
@@ -35,9 +39,10 @@ def test_mail_past_a_limit_is_recorded_and_its_neighbours_are_unharmed(mailglean
     for name, (data, _) in CASES.items():
         (folder / name).write_bytes(data)
     (folder / "ordinary").write_bytes(make_mail())
+    (folder / "parameters").write_bytes(make_mail().replace(b'"utf-8"', b'utf-8; a="' + b";" * 900_000))
     results = mailglean.json("analyze", folder, "--only", "category", preexec_fn=cap)
     by_name = {result["source"].rpartition("/")[2]: result for result in results}
-    assert by_name.pop("ordinary")["labels"] == ["bill"]
+    assert by_name["ordinary"]["labels"] == by_name["parameters"]["labels"] == ["bill"]
     for name, (_, reason) in CASES.items():
         assert reason in (by_name[name]["error"] or by_name[name]["notice"]), name
     assert by_name["parts"]["subject"] == "parts"

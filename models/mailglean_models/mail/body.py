@@ -18,7 +18,9 @@ from mailglean_models.mail.schema_org import schema_items
 from mailglean_models.mail.types import Line, Segment
 
 FORWARD_MARKER = "---------- Forwarded message ----------"
-_HTML_DOCUMENT = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+# XHTML's empty elements, which HTML's parser would leave open over the whole mail.
+_EMPTY_UNSEEN = re.compile(r"<(?:title|xml|style|script) ?/>")
+HTML_DOCUMENT = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -38,7 +40,7 @@ def read_body(part: Message, room: int) -> Body:
     data = mime.content(part)
     text = decode(data[:room], part.get_content_charset())
     # Scripts often send HTML with no Content-Type at all.
-    undeclared_html = "content-type" not in part and _HTML_DOCUMENT.match(text)
+    undeclared_html = "content-type" not in part and HTML_DOCUMENT.match(text)
     body = _html(text) if part.get_content_subtype() == "html" or undeclared_html else _plain(text, part)
     body.size = min(len(data), room)
     if len(data) > room:
@@ -47,7 +49,7 @@ def read_body(part: Message, room: int) -> Body:
 
 
 def _html(html: str) -> Body:
-    html, cut = within_limits(html)
+    html, cut = within_limits(_EMPTY_UNSEEN.sub("", html))
     tree = LexborHTMLParser(html)
     assert tree.root is not None  # the parser makes one for any input
     text = HtmlText(tree.root)

@@ -17,12 +17,17 @@ class Headers:
 
     def __init__(self, part: Message) -> None:
         self._values = {name.lower(): value for name, value in reversed(list(part.raw_items()))}
+        self._part = part
 
     def raw(self, name: str) -> str:
         return self._values.get(name, "")[:MAX_HEADER_CHARS]
 
     def text(self, name: str) -> str:
-        return decode_header_value(self.raw(name))
+        return self._decoded(self.raw(name))
+
+    def _decoded(self, value: str) -> str:
+        charsets = [] if value.isascii() else self._part.get_charsets()
+        return decode_header_value(value, next(filter(None, charsets), None))
 
     def too_long(self) -> list[str]:
         """The headers that are shown to the user and were cut."""
@@ -45,7 +50,7 @@ class Headers:
             name = name.strip().strip('"').replace('\\"', '"')
         else:
             name, address = parseaddr(value) if value.count("(") + value.count(":") < 20 else (value, "")
-        return decode_header_value(name), decode_header_value(address).lower()
+        return self._decoded(name), decode_header_value(address).lower()
 
     def date(self) -> datetime | None:
         try:

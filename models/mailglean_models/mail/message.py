@@ -1,15 +1,18 @@
 """A raw message to a `Mail`."""
 
+import re
 from email.message import Message
 
 from mailglean_models.mail import limits, mime
-from mailglean_models.mail.body import Body, read_body
+from mailglean_models.mail.body import HTML_DOCUMENT, Body, read_body
 from mailglean_models.mail.decoding import decode, decode_header_value
 from mailglean_models.mail.headers import Headers
 from mailglean_models.mail.identity import fingerprint
 from mailglean_models.mail.types import Line, Mail
 
 _MAX_CALENDAR_BYTES = 2**18
+_LONGEST_STAND_IN = 400
+_WORD = re.compile(r"[^\W\d_]{3,}")
 
 
 def parse(data: bytes) -> Mail:
@@ -26,6 +29,8 @@ def parse(data: bytes) -> Mail:
     plain, rich = [bodies[part] for part in plain_parts], [bodies[part] for part in rich_parts]
     if not any(body.segments for body in rich):  # an HTML version that is one picture
         rich = plain
+    elif plain_parts != rich_parts and _is_stand_in(plain, rich):
+        plain = rich
 
     name, address = headers.sender()
     mail = Mail(
@@ -48,6 +53,15 @@ def parse(data: bytes) -> Mail:
     mail.cuts = list(dict.fromkeys(mail.cuts))
     _read_attachments(tree, mail)
     return mail
+
+
+def _is_stand_in(plain: list[Body], rich: list[Body]) -> bool:
+    """Whether the plain version is only "Your client cannot show HTML", or the HTML's source."""
+    text, shown = (" ".join(s.text for body in bodies for s in body.segments) for bodies in (plain, rich))
+    if len(text) > _LONGEST_STAND_IN or len(shown) < 1.5 * len(text):
+        return HTML_DOCUMENT.match(text) is not None
+    words, shown = _WORD.findall(text.lower()), shown.lower()
+    return 3 * sum(word in shown for word in words) < 2 * len(words) or not text.strip(" .-")
 
 
 def _join(bodies: list[Body], cuts: list[str]) -> list[Line]:

@@ -1,8 +1,10 @@
 """The MIME tree, and which of its parts a reader would see."""
 
+import binascii
 import email
 import re
 from collections.abc import Iterator
+from email.errors import MissingHeaderBodySeparatorDefect
 from email.message import Message
 from itertools import count
 
@@ -13,6 +15,15 @@ from mailglean_models.mail.limits import MailTooComplex
 
 _HEADER_END = re.compile(rb"\n\r?\n")
 _LEADING_JUNK = b"\xef\xbb\xbf\r\n"  # a byte-order mark or blank lines, as editors save them
+_ENCLOSED = ("message/rfc822", "message/global")
+_MAX_PARAMETERS = 100  # splitting them takes quadratic time
+_CONTENT_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)\s*(?:\([^()]*\)\s*)?;?")
+_TRANSFER_ENCODING = re.compile(r"[\s\"']*([\w-]*)")
+_MAIN_HEADER = re.compile(rb"(?im)^(?:from|subject|date|message-id|content-type)[ \t]*:")
+_SPACE_BEFORE_COLON = re.compile(rb"(?m)^([!-9;-~]+)[ \t]+:")  # RFC 5322 section 4.5
+_UNFOLDED_LINE = re.compile(rb"\n(?![!-9;-~]+:|[ \t])")
+_FOOTER = re.compile(r"\n[-_]{2}")  # which lists append to a base64 body as it is
+_NOT_BASE64 = bytes(byte for byte in range(256) if not (bytes([byte]).isalnum() or byte in b"+/="))
 
 
 class _Part(RecoveringMessage):  # type: ignore[misc]
@@ -23,10 +34,26 @@ class _Part(RecoveringMessage):  # type: ignore[misc]
     """
 
     depth = 0
-    numbering: Iterator[int] | None = None  # one counter for the whole tree
+    numbering: Iterator[int]  # one counter for the whole tree
+
+    def set_raw(self, name: str, value: str) -> None:
+        """Keep the MIME headers in the strict form that the standard library understands."""
+        key = name.lower()
+        if key in ("content-type", "content-disposition"):
+            value = ";".join(value[: limits.MAX_HEADER_CHARS].split(";")[:_MAX_PARAMETERS])
+            if kind := _CONTENT_TYPE.match(value):
+                value = f"{kind[1]};{value[kind.end() :]}"
+        elif key == "content-transfer-encoding" and (encoding := _TRANSFER_ENCODING.match(value)):
+            value = encoding[1].lower()
+        super().set_raw(name, value)
+
+    def get_content_maintype(self) -> str:
+        """The parser would read an encoded mail as if it were not encoded, so to it that is a leaf."""
+        maintype: str = super().get_content_maintype()
+        is_encoded = maintype == "message" and _encoding(self) in ("base64", "quoted-printable")
+        return "application" if is_encoded else maintype
 
     def attach(self, payload: "_Part") -> None:
-        payload.numbering = self.numbering = self.numbering or count(1)
         payload.depth = self.depth + 1
         if next(self.numbering) > limits.MAX_PARTS:
             raise MailTooComplex(f"more than {limits.MAX_PARTS} MIME parts")
@@ -42,7 +69,42 @@ def read_tree(data: bytes) -> Message:
     data = data.lstrip(_LEADING_JUNK)
     if len(data) > limits.MAX_HEADER_BYTES and not _HEADER_END.search(data, 0, limits.MAX_HEADER_BYTES):
         raise MailTooComplex(f"more than {limits.MAX_HEADER_BYTES >> 20} MB of headers")
-    return email.message_from_bytes(data, _class=_Part)
+    return _parse(data, 0, count(1))
+
+
+def _parse(data: bytes, depth: int, numbering: Iterator[int]) -> _Part:
+    def new_part() -> _Part:
+        part = _Part()
+        part.depth, part.numbering = depth, numbering
+        return part
+
+    tree = email.message_from_bytes(data, new_part)
+    if any(isinstance(defect, MissingHeaderBodySeparatorDefect) for defect in tree.defects):
+        tree = email.message_from_bytes(_with_mended_headers(data, tree), new_part)
+    for part in list(tree.walk()):
+        if is_enclosed(part) and not part.is_multipart():
+            enclosed = content(part)
+            part.set_payload(None)
+            part.attach(_Part())  # counted against the limits before it is read
+            part.set_payload([_parse(enclosed, part.depth + 1, numbering)])
+    return tree
+
+
+def _with_mended_headers(data: bytes, tree: Message) -> bytes:
+    """One malformed line ends the headers for the parser. Mail clients read on to the blank line."""
+    end = _HEADER_END.search(data, 0, limits.MAX_HEADER_BYTES)
+    head = data[: end.start()] if end else b""
+    if all(name.rstrip(b" \t:").decode() in tree for name in set(_MAIN_HEADER.findall(head))):
+        return data
+    return _UNFOLDED_LINE.sub(b"\n ", _SPACE_BEFORE_COLON.sub(rb"\1:", head)) + data[len(head) :]
+
+
+def _encoding(part: Message) -> str:
+    return str(part.get("content-transfer-encoding"))
+
+
+def is_enclosed(part: Message) -> bool:
+    return part.get_content_type() in _ENCLOSED
 
 
 def children(part: Message) -> list[Message]:
@@ -52,6 +114,10 @@ def children(part: Message) -> list[Message]:
 
 def content(part: Message) -> bytes:
     """A leaf's bytes, with the transfer encoding undone."""
+    if _encoding(part) == "base64" and isinstance(text := part.get_payload(), str):
+        # The standard library gives up on a body that was cut short, and stops at the first padding.
+        runs = _FOOTER.split(text, 1)[0].encode("ascii", "ignore").translate(None, _NOT_BASE64).split(b"=")
+        return b"".join(binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs)
     payload = part.get_payload(decode=True)
     return payload if isinstance(payload, bytes) else b""
 
@@ -64,7 +130,7 @@ def is_text(part: Message) -> bool:
 
 def shown_parts(part: Message, prefer: str) -> Iterator[Message]:
     """The text leaves and enclosed mails, in order, for a reader who prefers one content type."""
-    if part.get_content_type() == "message/rfc822":
+    if is_enclosed(part):
         yield part
         for enclosed in children(part):
             yield from shown_parts(enclosed, prefer)
@@ -74,7 +140,7 @@ def shown_parts(part: Message, prefer: str) -> Iterator[Message]:
         yield from max(reversed(versions), key=lambda leaves: _merit(leaves, prefer), default=[])
     elif part.get_content_maintype() == "multipart" and part.is_multipart():
         for child in children(part):
-            if child.get_content_disposition() != "attachment" or child.get_content_maintype() == "message":
+            if child.get_content_disposition() != "attachment" or is_enclosed(child):
                 yield from shown_parts(child, prefer)
     elif is_text(part):
         yield part

@@ -1,6 +1,7 @@
 """schema.org markup in HTML, from JSON-LD and from microdata."""
 
 import json
+from itertools import islice
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -35,13 +36,19 @@ def _microdata(tree: LexborHTMLParser) -> list[dict[str, Any]]:
             value = scopes[node.mem_id] = {"@type": (attributes.get("itemtype") or "").rpartition("/")[2]}
         else:
             given = (attributes.get(name) for name in ("content", "datetime", "href"))
-            value = next(filter(None, given), None) or " ".join(node.text()[:1000].split())
+            value = next(filter(None, given), None) or _opening_text(node)
         owner = _enclosing(node, scopes)
         if owner is not None and (name := attributes.get("itemprop")):
             owner.setdefault(name, value)
         elif isinstance(value, dict):
             items.append(value)
     return items
+
+
+def _opening_text(node: LexborNode) -> str:
+    """Not `node.text()`: properties nest, and each would read the rest of the mail."""
+    texts = (inner.text_content or "" for inner in islice(node.traverse(include_text=True), 50))
+    return " ".join("".join(text[:1000] for text in texts)[:1000].split())
 
 
 def _enclosing(node: LexborNode, scopes: dict[int, dict[str, Any]]) -> dict[str, Any] | None:
