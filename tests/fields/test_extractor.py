@@ -118,3 +118,64 @@ def test_training_learns_and_its_weights_load(tmp_path):
     extractor = FieldExtractor.load(tmp_path / "fields.safetensors")
     outcomes = [(r, extractor.extract(parse(render(r)), r.category, r.language)) for r in records[5::24]]
     assert training.score(outcomes)["all"].f1 > 0.75
+
+
+@pytest.mark.parametrize(
+    ("language", "body", "amount"),
+    [
+        ("fr", "Votre facture de 29€99 sera prélevée le 12 mars.", "29.99"),
+        ("ja", "ご請求金額：１２，３４０円", "12340"),
+        ("ja", "ご請求金額：8万5000円", "85000"),
+        ("zh", "应还金额：1.2万元", "12000.00"),
+        ("ru", "К оплате: 3 450 руб. 50 коп.", "3450.50"),
+        ("en", "Total before tax: $59.98\nTax: $4.95\nGift card: -$25.00\nTotal due: $39.93", "39.93"),
+        ("en", "Total amount due: -$15.20", None),
+        ("en", "Your account is in credit by £23.10.", None),
+        ("de", "Preis pro Nacht 95 €", None),
+    ],
+)
+def test_an_amount_is_read_whole_or_not_at_all(language, body, amount):
+    assert fields("bill", body, language).get("amount") == amount
+
+
+@pytest.mark.parametrize(
+    ("body", "check_in"),
+    [
+        ("Your stay: Mar 30 – Apr 2, 2027", "2027-03-30"),
+        ("Check-in: December 20", None),  # ten weeks ago, or in nine months
+        ("Check-in: Saturday, December 20", "2025-12-20"),
+        ("Check-in: Sunday, December 20", "2026-12-20"),
+    ],
+)
+def test_a_missing_year(body, check_in):
+    assert fields("hotel", body).get("check_in") == check_in
+
+
+@pytest.mark.parametrize(
+    ("language", "when", "clock"),
+    [
+        ("en", "When: March 20\nDoors open 6pm, show starts 7:30pm", "T19:30"),
+        ("en", "When: March 20, doors 6pm", "T18:00"),
+        ("en", "When: March 20 at 7:30 in the evening", "T19:30"),
+        ("en", "When: March 20 at 7:30", ""),
+        ("en", "When: March 20, noon - 1:30 pm", "T12:00"),
+        ("en", "When: March 20, 6 until 9pm", ""),
+        ("en", "When: March 20 at 11.00", "T11:00"),
+        ("es", "Fecha: 20 de marzo a las 7 de la tarde", "T19:00"),
+        ("fr", "Date : 20 mars de 18 h 30 à 21 h", "T18:30"),
+    ],
+)
+def test_the_time_at_which_an_event_starts(language, when, clock):
+    assert fields("event", when, language)["starts"] == f"2026-03-20{clock}"
+
+
+@pytest.mark.parametrize(
+    ("body", "tracking"),
+    [
+        ("Tracking number: 1Z 999 AA1 01 2345 6784", "1Z 999 AA1 01 2345 6784"),
+        ("Your parcel is on its way.\nOur VAT number is GB123456789.", None),
+        ("A tracking number will follow soon. Hotline: 0800 1234 5678", None),
+    ],
+)
+def test_tracking_numbers(body, tracking):
+    assert fields("shipping", body).get("tracking") == tracking

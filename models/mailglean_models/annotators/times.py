@@ -20,7 +20,8 @@ _TIME = re.compile(
     rf"|(?:\.([0-5]\d))?(?={_HALF}|{_CLOCK_WORD}| ?(?:[-–]|to|bis) ?\d\d?(?:[:.]\d\d)?(?:{_HALF}| Uhr)))"
 )
 _ANNOUNCED = re.compile(
-    r"(?:\b(?:ore|alle|godz\.|godzinie|um|om|las|às) )(\d\d?)(?:\.([0-5]\d))?\b(?![:./]\d)"
+    r"(?:\b(?:ore|alle|godz\.|godzinie|um|om|las|às) |\b(?:at|в) (?=\d\d?\.[0-5][05]\b))"
+    r"(\d\d?)(?:\.([0-5]\d))?\b(?![:./]\d)"
 )
 _OWN_HALF = re.compile(_HALF)
 _HALF_OF_END = re.compile(rf" ?(?:[-–—]|to) ?(\d\d?)(?:[:.]\d\d)?{_HALF}")

@@ -14,6 +14,8 @@ _US_ADDRESS = re.compile(r", [A-Z]{2} \d{5}\b")
 _WORD_BEFORE = re.compile(r"([^\W\d_]{2,12})\.?,? $")
 # A date with no year lies within these days of the mail: mail looks ahead far more than back.
 _LOOK_BACK = timedelta(days=60)
+_FAR_AHEAD = timedelta(days=270)  # past this, a few months ago is as likely
+_RANGE_GAP = 8  # characters between the two ends of a range
 
 
 def resolve(
@@ -23,9 +25,13 @@ def resolve(
     days: list[date | None] = []
     for index, one in enumerate(written):
         orders = [(one.month, one.day), (one.day, one.month)] if one.swappable else [(one.month, one.day)]
-        anchor = _anchor(written[index + 1 : index + 2], sent, days)
+        in_range = _range_anchor(written, index)
+        anchor = in_range or _anchor(written[index + 1 : index + 2], sent, days)
         readings = list(dict.fromkeys(filter(None, (_day(one.year, *order, anchor) for order in orders))))
-        if len(readings) == 2 and (weekday := _weekday_before(text, one.start, language)) is not None:
+        weekday = _weekday_before(text, one.start, language)
+        if sent and len(readings) == 1 and not (one.year or in_range):
+            readings = _in_its_year(readings[0], sent, weekday)
+        if len(readings) == 2 and weekday is not None:
             readings = [reading for reading in readings if reading.weekday() == weekday] or readings
         if len(readings) == 2:
             readings = [] if day_first is None else [readings[not day_first]]
@@ -47,6 +53,24 @@ def _day_comes_first(
         return shown.pop()
     abroad = sender.endswith(_DAY_FIRST_DOMAINS) or _DAY_FIRST_SIGNS.search(text) is not None
     return None if abroad == (_US_ADDRESS.search(text) is not None) else abroad
+
+
+def _in_its_year(day: date, sent: date, weekday: int | None) -> list[date]:
+    """A day whose year was assumed, unless last year's is as likely and no weekday decides."""
+    years = filter(None, (day, _day(day.year - 1, day.month, day.day, None)))
+    if day - sent <= _FAR_AHEAD:
+        return [day]
+    return [option for option in years if option.weekday() == weekday]
+
+
+def _range_anchor(written: Sequence[WrittenDate], index: int) -> date | None:
+    """In "30 March to 2 April 2027", one year serves both ends."""
+    one = written[index]
+    for other in written[max(0, index - 1) : index + 2]:
+        is_beside = max(other.start - one.end, one.start - other.end) <= _RANGE_GAP
+        if is_beside and not other.swappable and (day := _day(other.year, other.month, other.day, None)):
+            return day - timedelta(days=180)
+    return None
 
 
 def _anchor(following: Sequence[WrittenDate], sent: date | None, earlier: list[date | None]) -> date | None:

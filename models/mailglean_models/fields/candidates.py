@@ -11,17 +11,19 @@ from typing import NamedTuple
 from mailglean_models.annotators.codes import CARRIER_FORMAT, find_codes
 from mailglean_models.annotators.dates import find_dates
 from mailglean_models.annotators.prices import find_prices, find_unsigned_prices
-from mailglean_models.annotators.times import find_times
 from mailglean_models.fields.calendar_days import resolve
+from mailglean_models.fields.clock import time_beside
 from mailglean_models.fields.cues import signs_of, words_of
 from mailglean_models.fields.location import find_places
 from mailglean_models.fields.money import currency_of, format_amount
+from mailglean_models.fields.numerals import with_plain_numbers
 from mailglean_models.mail import Mail
 from mailglean_models.riser.lexicon import shipped_lexicon
 
 _MAX_CHARS = 12_000
 _MAX_CANDIDATES = 80
 _URL = re.compile(r"<?https?://\S+")
+_MINUS = re.compile(r"[\s:(][-−]$")
 _CELL_GAP = re.compile(r"\t| {3,}")
 _SENTENCE_END = re.compile(r"[^\W\d_]{4}[.!?] |。")
 
@@ -39,7 +41,7 @@ class Document:
             line.text[:_MAX_CHARS].lstrip("> ").rstrip() for line in (mail.html_lines or mail.lines)[:2000]
         )
         text = "\n".join([mail.subject, *filter(None, lines)])[: 4 * _MAX_CHARS]
-        text = _URL.sub("", text)[:_MAX_CHARS].replace("\xa0", " ").replace("\u202f", " ")
+        text = with_plain_numbers(_URL.sub("", text)[:_MAX_CHARS])
         return cls(text, mail.date and mail.date.date(), mail.sender, language)
 
 
@@ -71,7 +73,7 @@ def prices(document: Document) -> Iterator[Candidate]:
             f"zero={not amount}",
             f"signed={price in signed},{bool(signed)}",
             f"sum={amount in sums}",
-            f"negative={document.text[max(0, price.start - 1) : price.start] in ('-', '−')}",
+            f"negative={_MINUS.search(document.text, max(0, price.start - 2), price.start) is not None}",
         ]
         currency = currencies[price.sign]
         features += _context(document.text, price.start, price.end, floor)
@@ -87,7 +89,7 @@ def dates(document: Document) -> Iterator[Candidate]:
     for index, (one, day) in enumerate(zip(written, days, strict=True)):
         before = written[index - 1].end if index else 0
         after = written[index + 1].start if index + 1 < len(written) else len(text)
-        clock = _time_beside(text, one.start, one.end, before, after)
+        clock = time_beside(text, one[:2], before, after, document.language)
         features = [
             f"distinct={min(len(known), 4)}",
             f"position={min(index, 3)}",
@@ -144,13 +146,6 @@ def _span(later: date | None, earlier: date | None) -> int | None:
     return (
         sum((later - earlier).days >= step for step in (-20, 0, 1, 8, 25, 70)) if later and earlier else None
     )
-
-
-def _time_beside(text: str, start: int, end: int, floor: int, ceiling: int) -> str | None:
-    following = "\n".join(text[end : min(ceiling, end + 90)].split("\n")[:3])
-    leading = text[max(floor, start - 30) : start].rpartition("\n")[2]
-    times = find_times(following.partition("\n")[0]) or find_times(leading) or find_times(following)
-    return f"{times[0].value:%H:%M}" if times else None
 
 
 def _context(text: str, start: int, end: int, floor: int) -> list[str]:

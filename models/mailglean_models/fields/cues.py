@@ -7,12 +7,13 @@ from pathlib import Path
 
 _CUES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _PATTERNS = {name: re.compile("|".join(entries.split())) for name, entries in _CUES.items()}
-_CHECK_IN_OR_OUT = re.compile(r"\b(check|sub)(?:ing)?[ -](in|out|total)\b")
+_SPLIT_WORD = re.compile(r"\b(check|sub|in(?= credit))(?:ing)?[ -](in|out|total|credit)\b")
+_PARTIAL_TOTAL = re.compile(r"\btotal \(?(?:before|excl?|excluding|ht|hors|sin|netto)\b\.?(?: \w+)?")
 _WORD = re.compile(r"[^\W\d_]+|[-–~〜～→#№:]")
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(_CHECK_IN_OR_OUT.sub(r"\1\2", text.lower()))
+    return _WORD.findall(_PARTIAL_TOTAL.sub("subtotal", _SPLIT_WORD.sub(r"\1\2", text.lower())))
 
 
 @lru_cache(maxsize=20_000)

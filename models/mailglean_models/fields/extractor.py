@@ -29,6 +29,17 @@ FINDERS: dict[str, Callable[[Document], Iterator[Candidate]]] = {
 }
 BIAS = ""  # the feature that every candidate has
 _SHORTEST_TRACKING = 8
+# Never the value, though a mail with no other candidate would make them win: a credit, a rate for one
+# night, and a number that is labelled as something else.
+_NEVER = {
+    "amount": [
+        {"negative=True"},
+        {"near:CREDIT"},
+        {"near:PER", "touching:LODGING"},
+        {"next:PER", "right:LODGING", "right:EACH"},
+    ],
+    "tracking": [{"near:OTHER_NUMBER", "carrier=False"}],
+}
 _SURE = 0.55  # below this probability a field is left out
 
 
@@ -86,6 +97,9 @@ class FieldExtractor:
 
 
 def _fits(name: str, option: Candidate, chosen: dict[str, str]) -> bool:
+    is_tracked = name == "tracking" and "near:TRACKING" in option.features
+    if not is_tracked and any(signs.issubset(option.features) for signs in _NEVER.get(name, ())):
+        return False
     if name == "check_out" and option.value:
         return option.value > chosen.get("check_in", "")
     if name == "tracking" and option.value:

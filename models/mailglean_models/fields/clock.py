@@ -1,0 +1,40 @@
+"""The time of day at which something on a given date starts."""
+
+import re
+
+from mailglean_models.annotators.times import WrittenTime, find_times
+
+_DOORS = re.compile(
+    r"(?i)(?:doors?|gates|einlass|portes|puertas|portas|porte|deuren|zaal open|двери|開場|入场)[^\d,;]{0,16}$"
+)
+_DOORS_AFTER = re.compile(r" ?(?:開場|入场)(?! ?[:：]? ?\d)")
+_END = re.compile(r"(?i)(?:\b(?:until|till|bis|jusqu['’]à|hasta las?|fino alle|tot|до)|\d ?[-–]) ?$")
+_EVENING = re.compile(
+    r"(?i) ?(?:h |Uhr |o'clock )?(?:in the (?:evening|afternoon)|at night|tonight|abends|nachmittags|du soir"
+    r"|de la (?:tarde|noche)|da (?:tarde|noite)|di sera|del pomeriggio|'s avonds|wieczorem|вечера|дня)"
+)
+_HALF = re.compile(r"(?i)[\d ][ap]\.? ?m\b|morning")
+
+
+def time_beside(
+    text: str, span: tuple[int, int], floor: int, ceiling: int, language: str | None
+) -> str | None:
+    """The time after the date at `span`, before it on its line, or just below it, short of other dates."""
+    following = "\n".join(text[span[1] : min(ceiling, span[1] + 90)].split("\n")[:3])
+    leading = text[max(floor, span[0] - 30) : span[0]].rpartition("\n")[2]
+    doors = None
+    for near in (following.partition("\n")[0], leading, following):
+        for written in find_times(near):
+            if not (_DOORS.search(near, 0, written.start) or _DOORS_AFTER.match(near, written.end)):
+                return doors if _END.search(near, 0, written.start) else _on_24_hours(near, written, language)
+            doors = doors or _on_24_hours(near, written, language)
+    return doors
+
+
+def _on_24_hours(text: str, written: WrittenTime, language: str | None) -> str | None:
+    hour = written.value.hour
+    if hour < 12 and _EVENING.match(text, written.end):
+        hour += 12
+    elif language == "en" and hour < 9 and text[written.start] != "0" and not _HALF.search(text):
+        return None  # "dinner at 7:30" may be either half of the day
+    return f"{hour:02}:{written.value:%M}"

@@ -1,0 +1,35 @@
+"""Local ways of writing numbers, turned into the one way that the annotators read."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+_NARROW = str.maketrans("０１２３４５６７８９／＄\xa0\u202f\u2009", "0123456789/$   ")
+_REIWA = 2018  # the year before Japan's present era
+
+
+def _myriads(match: re.Match[str]) -> str:
+    rest = int(match[2] or 0) * 1000 + int((match[3] or "0").replace(",", ""))
+    return f"{(Decimal(match[1].replace(',', '')) * 10_000 + rest).normalize():f}"
+
+
+# Each with a piece of text that it needs, which is far quicker to look for.
+_REWRITES: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
+    ("，", r"(?<=\d)，(?=\d{3}(?!\d))", ","),
+    ("．", r"(?<=\d)．(?=\d)", "."),
+    ("€", r"(?<=\d)€(\d\d)(?![\d.,]\d|\d)", r",\1 €"),
+    ("коп", r"(?<=\d) ?(?:руб\w{0,3}|р)\.? ?(\d\d) ?коп\w{0,4}", r",\1 руб"),
+    ("万", r"(\d{1,4}(?:[.,]\d{1,4})?)万(?:(\d)千)?(\d,\d{3}|\d{1,4})?(?=[円元])", _myriads),
+    ("令和", r"令和 ?(\d\d?)(?= ?年)", lambda match: str(_REIWA + int(match[1]))),
+    (" h ", r"(?<=\d) h ([0-5]\d)\b", r"h\1"),
+    ("noon", r"\b(?:12(?::00)? ?)?noon\b", "12:00 pm"),
+]
+
+
+def with_plain_numbers(text: str) -> str:
+    """For "29€99", "8万5000円", "450 руб. 50 коп." and the like, of which only a part would be read."""
+    text = text if text.isascii() else text.translate(_NARROW)
+    for needed, pattern, replacement in _REWRITES:
+        if needed in text:
+            text = re.sub(pattern, replacement, text)
+    return text
