@@ -92,3 +92,16 @@ body_lines = st.sampled_from([b"", b"text", b"From me", b">From me", SEPARATOR.s
 def test_splitting_undoes_writing(bodies):
     messages = [b"Subject: x\n\n" + b"".join(line + b"\n" for line in body) for body in bodies]
     assert list(split_mbox(mbox(messages).splitlines(keepends=True))) == messages
+
+
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_converted_line_ends_lose_nothing(tmp_path, line_end):
+    mail = b"Subject: One\n\nFirst\nLast\n"
+    files = {
+        "a.emlx": b'%d  \n%s<?xml version="1.0"?>\n<plist version="1.0"><dict/></plist>\n'
+        % (len(mail), mail),
+        "b.mbox": b"From a@example.org Mon Mar  2 09:00:00 2026\n%s\n" % mail * 2,
+    }
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data.replace(b"\n", line_end))
+    assert [raw.data.replace(b"\r\n", b"\n") for raw in read_mailbox(tmp_path)] == [mail] * 3

@@ -22,6 +22,8 @@ _MAIL_HEADER = re.compile(
     rb"^(?:from|to|subject|date|received|message-id|return-path|mime-version|content-type|delivered-to):",
     re.IGNORECASE | re.MULTILINE,
 )
+_CLASSIC_MAC = re.compile(rb"(?:From [^\r]*|\d+ *)\r[!-9;-~]+:")  # an mbox or .emlx whose lines end in CR
+_PROPERTY_LIST = re.compile(rb"<\?xml[^<]*<(?:!DOCTYPE )?plist")
 _ANY_HEADER = re.compile(rb"[!-9;-~]+:")
 
 
@@ -95,6 +97,9 @@ def _read_stream(source: str, file: io.BufferedReader) -> Iterator[RawMail]:
     elif magic in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # PowerShell's redirection, Notepad's "Unicode"
         stream = io.BytesIO(decode(file.read(MAX_MESSAGE_BYTES), "utf-16").encode())
     first = stream.readline(2**16).removeprefix(codecs.BOM_UTF8)
+    if _CLASSIC_MAC.match(first) and b"\n" not in first[:-1]:
+        stream = io.BytesIO((first + stream.read()).replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+        first = stream.readline(2**16)
     while first.isspace():
         first = stream.readline(2**16)
     if not first:  # an empty mbox
@@ -104,7 +109,10 @@ def _read_stream(source: str, file: io.BufferedReader) -> Iterator[RawMail]:
             yield RawMail(f"{source}#{number}", data)
         return
     if first.strip().isdigit() and len(first) < 20:  # Apple's .emlx: a length, the mail, a property list
-        data = stream.read(min(int(first), MAX_MESSAGE_BYTES + 1))
+        data = stream.read(MAX_MESSAGE_BYTES + 1)
+        # The length is wrong once line ends have been converted.
+        plist = _PROPERTY_LIST.match(data, max(0, data.rfind(b"<?xml")))
+        data = data[: plist.start() if plist else int(first)]
     else:
         data = first + stream.read(MAX_MESSAGE_BYTES + 1) if _ANY_HEADER.match(first) else b""
     if not _MAIL_HEADER.search(data, 0, 2**18):
