@@ -20,7 +20,10 @@ def fields(category, body, language="en", **options):
 
 
 def test_german_amounts_and_dates():
-    body = "Zwischensumme: 1.037,45 €\nMwSt: 197,11 €\nGesamtbetrag: 1.234,56 €\nBitte zahlen Sie bis zum 14. März."
+    body = (
+        "Zwischensumme: 1.037,45 €\nMwSt: 197,11 €\nGesamtbetrag: 1.234,56 €\n"
+        "Bitte zahlen Sie bis zum 14. März."
+    )
     assert fields("bill", body, "de") == {"amount": "1234.56", "currency": "EUR", "due": "2026-03-14"}
 
 
@@ -44,7 +47,10 @@ def test_an_ambiguous_date_is_left_out(body, language, due):
 
 
 def test_a_stay_over_new_year():
-    body = "Confirmation number: 7741-2290\nCheck-in: December 30\nCheck-out: January 2\nCancel free until December 27."
+    body = (
+        "Confirmation number: 7741-2290\nCheck-in: December 30\nCheck-out: January 2\n"
+        "Cancel free until December 27."
+    )
     found = fields("hotel", body, Date="Tue, 01 Dec 2026 09:00:00 +0000")
     assert found == {"confirmation": "7741-2290", "check_in": "2026-12-30", "check_out": "2027-01-02"}
 
@@ -56,7 +62,10 @@ def test_table_columns_label_their_cells():
 
 def marked_up(item):
     markup = json.dumps({"@context": "https://schema.org"} | item)
-    return f'<script type="application/ld+json">{markup}</script><p>Total: $5.00</p><p>Due date: March 20, 2026</p>'
+    return (
+        f'<script type="application/ld+json">{markup}</script>'
+        "<p>Total: $5.00</p><p>Due date: March 20, 2026</p>"
+    )
 
 
 def test_markup_comes_first_and_text_fills_its_gaps():
@@ -129,6 +138,8 @@ def test_training_learns_and_its_weights_load(tmp_path):
         ("zh", "应还金额：1.2万元", "12000.00"),
         ("ru", "К оплате: 3 450 руб. 50 коп.", "3450.50"),
         ("en", "Total before tax: $59.98\nTax: $4.95\nGift card: -$25.00\nTotal due: $39.93", "39.93"),
+        ("en", "Total: £1,440.00\nLess amount paid: £440.00\nAmount due: £1,000.00", "1000.00"),
+        ("en", "Your bill is $86.42.\nRefer a friend and get $100.", "86.42"),
         ("en", "Total amount due: -$15.20", None),
         ("en", "Your account is in credit by £23.10.", None),
         ("de", "Preis pro Nacht 95 €", None),
@@ -159,7 +170,10 @@ def test_a_missing_year(body, check_in):
         ("en", "When: March 20 at 7:30 in the evening", "T19:30"),
         ("en", "When: March 20 at 7:30", ""),
         ("en", "When: March 20, noon - 1:30 pm", "T12:00"),
-        ("en", "When: March 20, 6 until 9pm", ""),
+        ("en", "When: March 20, 6 until 9pm", "T18:00"),
+        ("en", "When: March 20, until 9pm", ""),
+        ("es", "Fecha: 20 de marzo, de 8 a 21 h", "T08:00"),
+        ("it", "Data: 20 marzo alle ore 17,30", "T17:30"),
         ("en", "When: March 20 at 11.00", "T11:00"),
         ("es", "Fecha: 20 de marzo a las 7 de la tarde", "T19:00"),
         ("fr", "Date : 20 mars de 18 h 30 à 21 h", "T18:30"),
@@ -179,3 +193,7 @@ def test_the_time_at_which_an_event_starts(language, when, clock):
 )
 def test_tracking_numbers(body, tracking):
     assert fields("shipping", body).get("tracking") == tracking
+
+
+def test_a_coupon_is_no_order_number():
+    assert "confirmation" not in fields("order", "Thanks for your order!\nUse code SPRING15 next time.")

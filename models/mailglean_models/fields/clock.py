@@ -8,7 +8,11 @@ _DOORS = re.compile(
     r"(?i)(?:doors?|gates|einlass|portes|puertas|portas|porte|deuren|zaal open|двери|開場|入场)[^\d,;]{0,16}$"
 )
 _DOORS_AFTER = re.compile(r" ?(?:開場|入场)(?! ?[:：]? ?\d)")
-_END = re.compile(r"(?i)(?:\b(?:until|till|bis|jusqu['’]à|hasta las?|fino alle|tot|до)|\d ?[-–]) ?$")
+_END = re.compile(r"(?i)\b(?:until|till|bis|jusqu['’]à|hasta las?|fino alle|tot|до) $")
+_RANGE_START = re.compile(
+    r"(?<![\w.:,/-])(\d\d?)(?:[.:]([0-5]\d))? ?(?:[-–]|and|until|till|und|a|à|às|alle|tot|do|до) ?$"
+)
+_FRACTION = re.compile(r",([0-5][05])\b| (?:y|e) (?:media|meia|mezza)")  # "alle 17,30", "a las 7 y media"
 _EVENING = re.compile(
     r"(?i) ?(?:h |Uhr |o'clock )?(?:in the (?:evening|afternoon)|at night|tonight|abends|nachmittags|du soir"
     r"|de la (?:tarde|noche)|da (?:tarde|noite)|di sera|del pomeriggio|'s avonds|wieczorem|вечера|дня)"
@@ -26,15 +30,28 @@ def time_beside(
     for near in (following.partition("\n")[0], leading, following):
         for written in find_times(near):
             if not (_DOORS.search(near, 0, written.start) or _DOORS_AFTER.match(near, written.end)):
-                return doors if _END.search(near, 0, written.start) else _on_24_hours(near, written, language)
+                return _start(near, written, language) or doors
             doors = doors or _on_24_hours(near, written, language)
     return doors
 
 
+def _start(text: str, written: WrittenTime, language: str | None) -> str | None:
+    """In "between 3 and 5pm", only the end looks like a time."""
+    clock = _on_24_hours(text, written, language)
+    if clock and (start := _RANGE_START.search(text, 0, written.start)):
+        hour, last = int(start[1]), int(clock[:2])
+        if hour + 12 < last and not text.startswith(clock[:2], written.start):  # a 12-hour clock
+            hour += 12
+        return f"{hour:02}:{start[2] or '00'}" if hour < last else None
+    return None if _END.search(text, 0, written.start) else clock
+
+
 def _on_24_hours(text: str, written: WrittenTime, language: str | None) -> str | None:
-    hour = written.value.hour
-    if hour < 12 and _EVENING.match(text, written.end):
+    hour, minute, end = written.value.hour, written.value.minute, written.end
+    if not minute and (fraction := _FRACTION.match(text, end)):
+        minute, end = int(fraction[1] or 30), fraction.end()
+    if hour < 12 and _EVENING.match(text, end):
         hour += 12
     elif language == "en" and hour < 9 and text[written.start] != "0" and not _HALF.search(text):
         return None  # "dinner at 7:30" may be either half of the day
-    return f"{hour:02}:{written.value:%M}"
+    return f"{hour:02}:{minute:02}"

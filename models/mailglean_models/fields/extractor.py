@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mailglean_models.fields import candidates
 from mailglean_models.fields.candidates import Candidate, Document
+from mailglean_models.fields.eligibility import eligible
 from mailglean_models.fields.markup import declared
 from mailglean_models.mail import Mail
 from mailglean_models.weights import load_weights
@@ -29,17 +30,6 @@ FINDERS: dict[str, Callable[[Document], Iterator[Candidate]]] = {
 }
 BIAS = ""  # the feature that every candidate has
 _SHORTEST_TRACKING = 8
-# Never the value, though a mail with no other candidate would make them win: a credit, a rate for one
-# night, and a number that is labelled as something else.
-_NEVER = {
-    "amount": [
-        {"negative=True"},
-        {"near:CREDIT"},
-        {"near:PER", "touching:LODGING"},
-        {"next:PER", "right:LODGING", "right:EACH"},
-    ],
-    "tracking": [{"near:OTHER_NUMBER", "carrier=False"}],
-}
 _SURE = 0.55  # below this probability a field is left out
 
 
@@ -72,7 +62,9 @@ class FieldExtractor:
         found = {finder: list(finder(document)) for finder in {FINDERS[name] for name in names}}
         fields: dict[str, str] = {}
         for name in names:
-            options = [option for option in found[FINDERS[name]] if _fits(name, option, fields)]
+            options = [
+                option for option in eligible(name, found[FINDERS[name]]) if _fits(name, option, fields)
+            ]
             best = self._choose(name, category, options)
             if best is None or best.value is None:
                 continue
@@ -97,9 +89,6 @@ class FieldExtractor:
 
 
 def _fits(name: str, option: Candidate, chosen: dict[str, str]) -> bool:
-    is_tracked = name == "tracking" and "near:TRACKING" in option.features
-    if not is_tracked and any(signs.issubset(option.features) for signs in _NEVER.get(name, ())):
-        return False
     if name == "check_out" and option.value:
         return option.value > chosen.get("check_in", "")
     if name == "tracking" and option.value:

@@ -1,6 +1,7 @@
 """Local ways of writing numbers, turned into the one way that the annotators read."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 
@@ -28,7 +29,7 @@ _REWRITES: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
 
 def with_plain_numbers(text: str) -> str:
     """For "29€99", "8万5000円", "450 руб. 50 коп." and the like, of which only a part would be read."""
-    text = text if text.isascii() else text.translate(_NARROW)
+    text = text if text.isascii() else unicodedata.normalize("NFC", text).translate(_NARROW)
     for needed, pattern, replacement in _REWRITES:
         if needed in text:
             text = re.sub(pattern, replacement, text)
