@@ -7,14 +7,17 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from marionette_driver.marionette import Marionette
 
 from dovecot import PASSWORD
+from mailglean.thunderbird.installing import extension_id
 from support import free_port, wait_for
 
 _NEW_NETWORK = 0x40000000  # CLONE_NEWNET
+_BUTTON = "[id$=messageDisplayAction-toolbarbutton]"
 _PRELUDE = """
 const { MailServices } = ChromeUtils.importESModule("resource:///modules/MailServices.sys.mjs");
 const { AddonManager } = ChromeUtils.importESModule("resource://gre/modules/AddonManager.sys.mjs");
@@ -23,8 +26,8 @@ const composer = Services.wm.getMostRecentWindow("msgcompose");
 const tabmail = main.document.getElementById("tabmail");
 const inboxOf = (user) => MailServices.accounts.allServers.find((server) => server.username == user)
   .rootFolder.getChildNamed("Inbox");
-const popup = [composer, main].map((one) => one?.document.querySelector("panel browser.webextension-popup-browser"))
-  .find(Boolean);
+const popup = [...Services.wm.getEnumerator("")]
+  .map(({ document }) => document.querySelector("panel browser.webextension-popup-browser")).find(Boolean);
 """
 
 
@@ -88,7 +91,7 @@ class Thunderbird:
                 [*command, "--profile", self.profile], env=env, stdout=log, stderr=log, start_new_session=True
             )
         try:
-            self.marionette = Marionette("127.0.0.1", port=self.port)
+            self.marionette = Marionette("127.0.0.1", port=self.port, socket_timeout=150)
             self.marionette.start_session(timeout=240)
             self.marionette.set_context("chrome")
             self.marionette.timeout.script = 120
@@ -103,7 +106,7 @@ class Thunderbird:
 
     def run(self, script, *args):
         """Run the body of an async function with Thunderbird's own rights."""
-        wrapped = f"return (async (...args) => {{ {_PRELUDE} {script} }})(...arguments)"
+        wrapped = f"return (async (...args) => {{ {_PRELUDE} {script}\n}})(...arguments)"
         return self.marionette.execute_script(wrapped, args, sandbox="system")
 
     def tags(self):
@@ -119,18 +122,17 @@ class Thunderbird:
         self.run(
             "tabmail.currentAbout3Pane.selectMessage(inboxOf(args[0]).GetMessageHeader(args[1]))", user, uid
         )
-        shown = """const { gMessage, document } = tabmail.currentAboutMessage;
-            return gMessage?.messageKey == args[1] && gMessage.folder == inboxOf(args[0])
-                && !!document.querySelector("[id$=messageDisplayAction-toolbarbutton]")"""
-        wait_for(lambda: self.run(shown, user, uid))
-        self.run(
-            'tabmail.currentAboutMessage.document.querySelector("[id$=messageDisplayAction-toolbarbutton]").click()'
-        )
+        shown = """const { gMessage, msgLoaded, document } = tabmail.currentAboutMessage;
+            return msgLoaded && gMessage?.messageKey == args[1] && gMessage.folder == inboxOf(args[0])
+                && document.querySelector(args[2])?.checkVisibility()"""
+        wait_for(lambda: self.run(shown, user, uid, _BUTTON))
+        self.run("tabmail.currentAboutMessage.document.querySelector(args[0]).click()", _BUTTON)
 
     def compose(self, body, subject="", html=False):
         self.close_popup()
         self.run(
-            """const made = (name, kind) => Cc[`@mozilla.org/messengercompose/${name};1`].createInstance(kind);
+            """const made = (name, kind) =>
+                Cc[`@mozilla.org/messengercompose/${name};1`].createInstance(kind);
             const params = made("composeparams", Ci.nsIMsgComposeParams);
             params.composeFields = Object.assign(made("composefields", Ci.nsIMsgCompFields), args[0]);
             params.format = args[1] ? Ci.nsIMsgCompFormat.HTML : Ci.nsIMsgCompFormat.PlainText;
@@ -145,20 +147,44 @@ class Thunderbird:
         """A button of the compose window. It may open a dialog, so this does not wait for it."""
         self.run("composer.setTimeout(() => composer.document.querySelector(args[0]).click())", selector)
 
+    def restart_extension(self):
+        self.close_popup()
+        self.run(f'await (await AddonManager.getAddonByID("{extension_id()}")).disable()')
+        self.enable_extension()
+
+    def enable_extension(self):
+        self.run(
+            """await (await AddonManager.getAddonByID(args[0])).enable();
+            await WebExtensionPolicy.getByID(args[0]).extension.promiseBackgroundStarted();""",
+            extension_id(),
+        )
+
+    def accept_dialog(self, words):
+        dialog = """const { document } = [...Services.wm.getEnumerator("")].at(-1);
+            if (!document.getElementById("infoBody")?.textContent.includes(args[0])) return false;
+            const accept = document.querySelector("dialog").getButton("accept");
+            accept.disabled = false;  // until the dialog has had the focus for a while
+            main.setTimeout(() => accept.click());
+            return true;"""
+        wait_for(lambda: self.run(dialog, words))
+
     def in_popup(self, script, *args):
         return self.run(
             """const actor = popup?.browsingContext?.currentWindowGlobal?.getActor("MarionetteCommands");
             return actor?.executeScript(args[0], args[1], { sandboxName: "default", newSandbox: true })
-                .catch((error) => { if (error.name != "AbortError") throw error; });  // it is still loading""",
+                .catch((error) => { if (error.name != "AbortError") throw error; });  // still loading""",
             script,
             args,
         )
 
     def popup_says(self, words):
         """The popup's whole text, once it holds `words`."""
-        return wait_for(
-            lambda: words in (text := self.in_popup("return document.body?.innerText") or "") and text
-        )
+        text = partial(self.in_popup, "return document.body?.innerText")
+        with suppress(AssertionError):
+            wait_for(lambda: words in (text() or ""))
+        said = text() or "no popup"
+        assert words in said, said
+        return said
 
     def click(self, selector):
         self.in_popup(

@@ -43,13 +43,13 @@ class Neomutt:
 def test_labels_show_in_the_index_and_can_be_corrected(mailglean):
     assert all(f"glean-{label} {label}" in SNIPPET.read_text() for label in LABELS)
     with Dovecot() as server:
-        server.deliver(make_mail())
+        server.deliver(make_mail("Your invoice for February" + ", and more" * 20))
         mailglean.configure(server.account(mailglean.home))
         mailglean.run("run", "--once")
         settings = f"""set folder=imap://ann@127.0.0.1:{server.port}/ spoolfile=+INBOX imap_pass={PASSWORD}
             set ssl_force_tls=no ssl_starttls=no"""
         with closing(Neomutt(mailglean, settings)) as neomutt:
-            neomutt.shows("Your invoice for February [bill]")
+            assert "Your invoice for February" in neomutt.shows(" [bill]")
             neomutt.type("\x1bl")
             neomutt.shows("glean-bill")
             neomutt.type("\x15glean-order\r")

@@ -32,7 +32,7 @@ def thunderbird(profile: _ProfileOption = None, config: ConfigOption = None) -> 
         installing.put_xpi(xpi, one / "extensions" / f"{installing.extension_id()}.xpi")
         print(f"Put it into {one}.")
     if profiles:
-        print("Restart Thunderbird. The first time, switch mailglean on under ≡ > Add-ons and Themes.")
+        print('Restart Thunderbird. The first time, choose ≡ > "mailglean added to Thunderbird" and Enable.')
     else:
         print("No Thunderbird profile was found. In Thunderbird, open ≡ > Add-ons and Themes,")
         print("choose Install Add-on From File under the gear, and pick that file.")

@@ -8,8 +8,6 @@ import zipfile
 from io import BytesIO
 from pathlib import Path
 
-from platformdirs import user_config_path
-
 from mailglean.setup.files import PLUGINS, write_private, writing
 from mailglean.text_files import read_text
 from mailglean_models.errors import UserError
@@ -65,15 +63,9 @@ def register_host(folder: Path, config: Path | None) -> Path:
 
 
 def find_profiles() -> list[Path]:
-    """Those that Thunderbird lists, in its old home folder and in its new one."""
-    lists = [
-        root / "profiles.ini" for root in (Path.home() / ".thunderbird", user_config_path("thunderbird"))
-    ]
-    listed = [profile.resolve() for file in lists if file.exists() for profile in _listed_in(file)]
-    return [profile for profile in dict.fromkeys(listed) if profile.is_dir()]
-
-
-def _listed_in(file: Path) -> list[Path]:
+    file = Path.home() / ".thunderbird" / "profiles.ini"
+    if not file.exists():
+        return []
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(read_text(file))
@@ -81,4 +73,5 @@ def _listed_in(file: Path) -> list[Path]:
         raise UserError(
             f"{file} is not a list of Thunderbird's profiles. Name your profile's folder with --profile."
         ) from error
-    return [file.parent / section["Path"] for section in parser.values() if "Path" in section]
+    listed = (file.parent / section["Path"] for section in parser.values() if "Path" in section)
+    return [profile for profile in listed if profile.is_dir()]
