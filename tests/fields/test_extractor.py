@@ -83,7 +83,8 @@ def test_markup_comes_first_and_text_fills_its_gaps():
 
 def test_a_calendar_gives_start_and_place():
     data = (
-        b"Content-Type: text/calendar\n\nBEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART;TZID=Europe/Berlin:20260504T183000\n"
+        b"Content-Type: text/calendar\n\nBEGIN:VCALENDAR\nBEGIN:VEVENT\n"
+        b"DTSTART;TZID=Europe/Berlin:20260504T183000\n"
         b"LOCATION:Room 4\\, Old\n  Library\nEND:VEVENT\nEND:VCALENDAR\n"
     )
     found = EXTRACTOR.extract(parse(data), "event", "en")

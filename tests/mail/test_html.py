@@ -29,7 +29,8 @@ def test_preformatted_text_keeps_its_lines():
 def test_client_containers_are_evidence_on_each_line():
     mail = html_mail(
         '<div>Yes.</div><div class="gmail_signature">Sam</div><div class="gmail_quote">'
-        '<div class="gmail_attr">Ann wrote:</div><blockquote>Lunch?<blockquote>Hi</blockquote></blockquote></div>'
+        '<div class="gmail_attr">Ann wrote:</div>'
+        "<blockquote>Lunch?<blockquote>Hi</blockquote></blockquote></div>"
     )
     assert [line for line in mail.lines if line.text] == [
         Line("Yes."),
@@ -50,8 +51,10 @@ def test_segments_carry_their_xpaths():
 def test_microdata_and_json_ld_have_one_shape():
     mail = html_mail(
         '<script type="application/ld+json">{"@context": "https://schema.org", "@type": "Order"}</script>'
-        '<div itemscope itemtype="http://schema.org/Invoice"><meta itemprop="paymentDue" content="2026-03-14">'
-        '<p itemprop="provider" itemscope itemtype="http://schema.org/Organization"><b itemprop="name">Acme</b>'
+        '<div itemscope itemtype="http://schema.org/Invoice">'
+        '<meta itemprop="paymentDue" content="2026-03-14">'
+        '<p itemprop="provider" itemscope itemtype="http://schema.org/Organization">'
+        '<b itemprop="name">Acme</b>'
     )
     assert mail.schema_items[0]["@type"] == "Order"
     assert mail.schema_items[1] == {
