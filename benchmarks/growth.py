@@ -12,7 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from measuring import family, installation, numbered, read_mails, resident_mb, with_subject_model
+from measuring import (
+    family,
+    installation,
+    numbered,
+    proportional_mb,
+    read_mails,
+    resident_mb,
+    with_subject_model,
+)
 
 from support import free_port
 
@@ -50,8 +58,12 @@ def main() -> None:
                 threads.map(send, [port] * _CONNECTIONS, [some[n::_CONNECTIONS] for n in range(_CONNECTIONS)])
             )
             each = [resident_mb([pid]) for pid in family(daemon.pid)]
+            shared = proportional_mb(family(daemon.pid))
             sizes = " + ".join(f"{size:.0f}" for size in each)
-            print(f"after {reading * len(some)} mails: {sum(each):.0f} MB ({sizes})", flush=True)
+            print(
+                f"after {reading * len(some)} mails: PSS {shared:.0f} MB, RSS {sum(each):.0f} MB ({sizes})",
+                flush=True,
+            )
         print(mailglean.run("sql", "SELECT count(*) AS stored FROM messages").stdout)
 
 

@@ -78,6 +78,12 @@ def resident_mb(pids: list[int], field: str = "VmRSS") -> float:
     return sum(int(status.partition(f"{field}:")[2].split()[0]) for status in statuses) / 1024
 
 
+def proportional_mb(pids: list[int]) -> float:
+    """The memory that the processes take together, with shared pages counted once (PSS)."""
+    maps = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+    return sum(int(text.partition("Pss:")[2].split()[0]) for text in maps) / 1024
+
+
 def peak_mb(pids: list[int]) -> float:
     """The processes' peaks added up, which counts the libraries that they share once for each."""
     return resident_mb(pids, "VmHWM")

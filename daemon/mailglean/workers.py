@@ -9,13 +9,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from mailglean.config import Config
 from mailglean_models.analysis import analyze, by_halves, failure
 from mailglean_models.errors import UserError
 from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
+
+if TYPE_CHECKING:  # every worker imports this module, and pydantic would cost each 17 MB
+    from mailglean.config import Config
 
 Result = TypeVar("Result")
 _SAMPLE = b"Subject: Invoice\n\nAmount due: $1.00 on 1 May in Paris. Call +44 20 7946 0958."
@@ -40,7 +42,7 @@ class Workers:
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Run a function on a worker and wait for it. If the worker dies, raise, and start new ones."""
-        executor = self._executor
+        executor, call = self._executor, None
         try:
             with _signals_held():  # submitting is what starts a worker, which inherits that
                 call = executor.submit(function, *arguments)
@@ -50,6 +52,8 @@ class Workers:
                 if self._executor is executor:
                     log.error("An analysis worker died, perhaps for lack of memory. Starting a new one.")
                     self._executor = self._start()
+            if call is None:  # it died before this call, which is not to blame
+                return self.call(function, *arguments)
             raise WorkerDied from None
 
     def analyze(self, messages: Sequence[bytes], steps: Sequence[str], retries: int = 2) -> list[Analysis]:
@@ -85,7 +89,7 @@ class Workers:
         return ProcessPoolExecutor(self.count, spawn, _follow_parent, (self._niceness,))
 
 
-def workers_for(config: Config, default_count: int) -> Workers:
+def workers_for(config: "Config", default_count: int) -> Workers:
     if config.cluster:
         from mailglean.cluster import ClusterWorkers  # an optional extra
 

@@ -78,6 +78,8 @@ class CategoryModel(nn.Module):
                 f"{path} was trained for another release. Delete it, or run `mailglean train riser`."
             )
         model = cls()
-        tensors["ngrams.table"] = (tensors.pop("table") * tensors.pop("scales").float()).T
+        scales = tensors.pop("scales")
+        tensors["ngrams.table"] = tensors.pop("table").T
         model.load_state_dict(tensors)
+        model.ngrams.table.data *= scales.T  # in place: the table is the model's largest part
         return model.eval(), f"riser-{version}"
