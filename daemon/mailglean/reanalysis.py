@@ -14,7 +14,7 @@ from mailglean.pipeline import LABELLING_STEPS, Pipeline
 from mailglean.sources.files import MailFiles
 from mailglean.sources.imap.connection import connect
 from mailglean.sources.imap.download import Downloader, allowance, by_size
-from mailglean.sources.imap.mailbox import Mailbox, Refused, in_batches
+from mailglean.sources.imap.mailbox import Mailbox, Refused
 from mailglean.store import Database, accounts
 from mailglean.store.erasing import without_text
 from mailglean.store.labelling import Owned, replace_model_labels
@@ -98,9 +98,7 @@ def _download(mailbox: Mailbox, database: Database, rows: list[Row[Any]]) -> Ite
     for folder, its_rows in groupby(sorted(rows, key=lambda row: row.folder), lambda row: row.folder):
         if mailbox.has_folder(folder):
             uidvalidity = mailbox.select(folder).uidvalidity
-            for uids in in_batches(
-                sorted(row.uid for row in its_rows if row.uidvalidity == uidvalidity), 128
-            ):
+            for uids in batches(sorted(row.uid for row in its_rows if row.uidvalidity == uidvalidity), 128):
                 shown = downloader.survey(mailbox, list(uids))
                 for group in by_size(list(shown), shown):
                     if allowance(mailbox, database) <= 0:

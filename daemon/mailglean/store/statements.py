@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Table
 
-BATCH = 500  # keys in one statement
+BATCH = 500  # keys in one statement, or UIDs in one IMAP command: servers limit the length of both
 T = TypeVar("T")
 
 
-def batches(keys: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
+def batches(keys: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+    return (keys[start : start + size] for start in range(0, len(keys), size))
 
 
 def dialect_insert(connection: Connection, table: Table) -> Any:

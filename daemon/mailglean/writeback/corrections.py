@@ -8,12 +8,13 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection
 
-from mailglean.sources.imap.mailbox import Mailbox, in_batches
+from mailglean.sources.imap.mailbox import Mailbox
 from mailglean.store import Database, accounts, copies
 from mailglean.store.accounts import FolderState
 from mailglean.store.copies import Copy, Tags
 from mailglean.store.journal import Write
 from mailglean.store.labelling import correct
+from mailglean.store.statements import batches
 from mailglean.writeback.plan import Wishes, load_wishes
 
 # Losses at one look that are a migration or a rebuilt index, not somebody's opinion of each mail.
@@ -66,7 +67,7 @@ class KeywordReader:
     def _changes(self, folder: FolderState, criteria: str) -> dict[Copy, Tags]:
         changed: dict[Copy, Tags] = {}
         for window in self._mailbox.windows(1, self._mailbox.selected.uidnext, criteria):
-            for uids in in_batches(window):
+            for uids in batches(window):
                 with self._database.read() as connection:
                     known = [
                         copy
@@ -129,7 +130,7 @@ def _record(
             "%s: %d mails in %s lost labels at once. That is not taken as a correction; they are put back.",
             *(folder.owner, len(losses), folder.folder),
         )
-    for some in in_batches(list(changed)):
+    for some in batches(list(changed)):
         wishes = load_wishes(connection, mailbox, {copy.message for copy in some})
         for copy in some:
             tags = changed[copy]

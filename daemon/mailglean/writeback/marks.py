@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mailglean.sources.imap.mailbox import Mailbox, Refused, Shown, in_batches
+from mailglean.sources.imap.mailbox import Mailbox, Refused, Shown
 from mailglean.store import Database, copies, journal
 from mailglean.store.copies import Copy
 from mailglean.store.journal import Write
+from mailglean.store.statements import batches
 
 Writes = Mapping[Write, Sequence[Copy]]
 
@@ -30,7 +31,7 @@ def write_marks(mailbox: Mailbox, database: Database, run: str | None, writes: W
     why = "it accepted the command but kept nothing"
     for (action, label), its_copies in writes.items():
         try:
-            for uids in in_batches([copy.uid for copy in its_copies]):
+            for uids in batches([copy.uid for copy in its_copies]):
                 if action in ("tag", "untag"):
                     mailbox.set_tag(uids, label, action == "tag")
                 else:

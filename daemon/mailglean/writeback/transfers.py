@@ -6,13 +6,14 @@ from contextlib import suppress
 from itertools import groupby
 
 from mailglean.sources.imap.download import Downloader, by_size
-from mailglean.sources.imap.mailbox import Mailbox, Refused, in_batches
+from mailglean.sources.imap.mailbox import Mailbox, Refused
 from mailglean.store import Database, copies, journal
 from mailglean.store.accounts import FolderState
 from mailglean.store.copies import Copy
 from mailglean.store.journal import Entry, Write
 from mailglean.store.places import Place
 from mailglean.store.saving import ids_of, save_places
+from mailglean.store.statements import batches
 from mailglean_models.mail import identify
 
 
@@ -97,7 +98,7 @@ def _recognise(mailbox: Mailbox, database: Database, entries: list[Entry]) -> di
     folder = FolderState(entries[0].owner, mailbox.selected.name, mailbox.selected.uidvalidity)
     new_uids: dict[int, int] = {}
     for window in mailbox.windows(entries[0].target_uid, mailbox.selected.uidnext):
-        for uids in in_batches(window):
+        for uids in batches(window):
             with database.read() as connection:
                 known = {copy.uid for copy in copies.copies_at(connection, folder, uids)}
             shown = mailbox.shown([uid for uid in uids if uid not in known], with_size=True)

@@ -5,11 +5,12 @@ from itertools import groupby
 
 from sqlalchemy import select
 
-from mailglean.sources.imap.mailbox import BATCH_UIDS, Mailbox, Refused
+from mailglean.sources.imap.mailbox import Mailbox, Refused
 from mailglean.store import Database, copies, journal
 from mailglean.store.copies import Copy
 from mailglean.store.journal import Action, Entry, Write
 from mailglean.store.schema import corrections
+from mailglean.store.statements import BATCH
 from mailglean.writeback.marks import write_marks
 from mailglean.writeback.transfers import settle_transfers, transfer
 from mailglean.writeback.writer import by_folder
@@ -22,7 +23,7 @@ def finish_interrupted(mailbox: Mailbox, database: Database) -> None:
     settle_transfers(mailbox, database)
     while True:
         with database.read() as connection:
-            asked = journal.entries_in(connection, mailbox.account.name, "undoing", BATCH_UIDS)
+            asked = journal.entries_in(connection, mailbox.account.name, "undoing", BATCH)
         if not asked:
             return
         for _, group in groupby(asked, lambda entry: (entry.action, entry.target, entry.folder)):

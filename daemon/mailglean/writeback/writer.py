@@ -4,11 +4,12 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from mailglean.sources.imap.mailbox import BATCH_UIDS, Mailbox, Refused
+from mailglean.sources.imap.mailbox import Mailbox, Refused
 from mailglean.store import Database, accounts, copies, requests
 from mailglean.store.copies import Copy
 from mailglean.store.journal import Write
 from mailglean.store.labelling import KEYWORD_PREFIX
+from mailglean.store.statements import BATCH
 from mailglean.writeback import corrections, plan
 from mailglean.writeback.marks import Writes, is_rejection, write_marks
 from mailglean.writeback.modes import KEYWORDS_REJECTED, Mode, choose_mode
@@ -40,7 +41,7 @@ class Writer:
         """Write for one batch of the queued mails, and say whether more may be waiting."""
         mailbox = self._mailbox
         with self._database.read() as connection:
-            if not (waiting := copies.waiting_messages(connection, self._owner, BATCH_UIDS)):
+            if not (waiting := copies.waiting_messages(connection, self._owner, BATCH)):
                 return False
             mails = copies.copies_of(connection, self._owner, waiting)
         if left := corrections.taken_out(mails, mailbox.label_of_folder):
@@ -61,7 +62,7 @@ class Writer:
             copies.finish(connection, tracked, self._refused)
             asked = (rows for copy in done for rows in wishes[copy.message].requests.values())
             requests.mark_done(connection, {row for rows in asked for row in rows})
-        return len(waiting) == BATCH_UIDS
+        return len(waiting) == BATCH
 
     def _set_mode(self, mode: Mode) -> None:
         self.is_tagging = mode.name != "database"

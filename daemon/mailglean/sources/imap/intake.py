@@ -9,11 +9,12 @@ from typing import Literal, NamedTuple
 from mailglean.pipeline import Arrival, Pipeline
 from mailglean.sources.files import overlapped
 from mailglean.sources.imap.download import Downloader, allowance, by_size
-from mailglean.sources.imap.mailbox import Mailbox, Shown, in_batches
+from mailglean.sources.imap.mailbox import Mailbox, Shown
 from mailglean.store import accounts, copies
 from mailglean.store.accounts import FolderState
 from mailglean.store.erasing import without_text
 from mailglean.store.places import Place
+from mailglean.store.statements import batches
 from mailglean.writeback.corrections import note_filed
 
 _BATCH_MAILS = 128
@@ -85,15 +86,15 @@ class Intake:
 
         taken = 0
         limit = allowance(self._mailbox, self._database) if kind == "old" else math.inf
-        batches = self._batches(folder, uids, limit)
-        for batch, _ in overlapped(ingest, batches, self._pipeline.workers.count + 2):
+        fetched = self._batches(folder, uids, limit)
+        for batch, _ in overlapped(ingest, fetched, self._pipeline.workers.count + 2):
             self._finish(folder, batch, kind)
             self._after_batch()
             taken += len(batch.uids)
         return taken == len(uids)
 
     def _batches(self, folder: FolderState, uids: list[int], limit: float) -> Iterator[_Batch]:
-        for chunk in in_batches(uids, _BATCH_MAILS):
+        for chunk in batches(uids, _BATCH_MAILS):
             with self._database.read() as connection:
                 known = copies.copies_at(connection, folder, chunk)
                 erased = without_text(connection, {copy.message for copy in known})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from imapclient import DELETED, FLAGGED, IMAPClient
 from imapclient.exceptions import (
@@ -17,12 +17,10 @@ from imapclient.response_parser import parse_fetch_response
 from mailglean.config.account import Account, folder_name
 from mailglean.store.copies import Tags
 from mailglean.store.labelling import KEYWORD_PREFIX
+from mailglean.store.statements import batches
 from mailglean.terminal import printable
 from mailglean_models.result import LABEL_NAME
 
-Item = TypeVar("Item")
-
-BATCH_UIDS = 500  # servers limit the length of a command
 _WINDOW_MAILS = 20_000  # how many UIDs one search should bring at most
 _FLAGS = re.compile(rb"(?<=[ (])FLAGS \(([^()]*)\)", re.IGNORECASE)
 _NUMBERS = re.compile(rb"(?<=[ (])(UID|RFC822\.SIZE) (\d+)")
@@ -70,10 +68,6 @@ def describe(error: Exception) -> str:
     if isinstance(error, ProtocolError) or "unexpected" in str(error).lower():
         return "the server's answer could not be read"
     return printable(str(error))[:300].rstrip(".")
-
-
-def in_batches(items: Sequence[Item], size: int = BATCH_UIDS) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 class Mailbox:
@@ -168,7 +162,7 @@ class Mailbox:
                 DELETED in data[b"FLAGS"],
                 data.get(b"RFC822.SIZE"),
             )
-            for batch in in_batches(uids)
+            for batch in batches(uids)
             for data in self._fetch(batch, items)
             if b"FLAGS" in data and (b"RFC822.SIZE" in data or not with_size)
         }

@@ -1,8 +1,9 @@
 """Noticing mail that left a folder, or came back. Only a folder that answers is evidence of either."""
 
-from mailglean.sources.imap.mailbox import Mailbox, Selected, in_batches
+from mailglean.sources.imap.mailbox import Mailbox, Selected
 from mailglean.store import Database, copies
 from mailglean.store.accounts import FolderState
+from mailglean.store.statements import batches
 
 _PAGE_MAILS = 5000
 
@@ -25,7 +26,7 @@ def check_presence(mailbox: Mailbox, database: Database, folder: FolderState) ->
         last = max(stored)
         present = {uid for window in mailbox.windows(min(stored), last + 1) for uid in window}
         changed = [uid for uid, is_gone in stored.items() if is_gone == (uid in present)]
-        for uids in in_batches(changed):
+        for uids in batches(changed):
             with database.write() as connection:
                 found = copies.copies_at(connection, folder, uids)
                 copies.mark_gone(connection, [copy for copy in found if copy.uid not in present])
