@@ -35,6 +35,7 @@ TAGS = (
     *("h1", "h2", "h3", "h4", "ul", "ol", "li", "blockquote", "pre"),
 )
 _TAG_IDS = {tag: index for index, tag in enumerate(TAGS)}
+_OPENING_TERMS = 30  # like the subject's, their n-grams count a second time
 _MIXERS = np.array([2654435761, 40503], np.int64)
 
 
@@ -84,6 +85,7 @@ def encode(terms: Terms) -> Encoded:
         np.frombuffer(b"".join(grams), np.uint32),
         (words[:-1] * _MIXERS[0] + words[1:]) >> 3,
         np.frombuffer(b"".join(grams[:in_subject]), np.uint32) * _MIXERS[1] >> 5,
+        np.frombuffer(b"".join(grams[:_OPENING_TERMS]), np.uint32) * _MIXERS[1] >> 9,
         (words[:-1] * _MIXERS[1] + annotations[1:])[annotations[1:] > 0],  # "due", then any date
         np.array([zlib.crc32(trait.encode()) for trait in terms.traits], np.int64),
     )

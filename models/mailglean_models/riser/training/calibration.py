@@ -40,15 +40,20 @@ def calibrate(model: CategoryModel, held_out: Sequence[Example], logits: Tensor)
         confidence, guesses = mixed().softmax(1).max(1)
         model.mix.copy_(mix)
         model.offsets.copy_(offsets)
+        right = guesses == targets
+        # Real mail is harder than written mail, so it alone sets the floor. It has too few mails to set more.
+        floor = _threshold(
+            confidence[~is_written], right[~is_written], weights[~is_written], _LOWEST_THRESHOLD
+        )
         for category in range(len(CATEGORIES)):
             guessed = guesses == category
             model.thresholds[category] = _threshold(
-                confidence[guessed], targets[guessed] == category, weights[guessed]
+                confidence[guessed], right[guessed], weights[guessed], floor
             )
 
 
-def _threshold(confidence: Tensor, right: Tensor, weights: Tensor) -> float:
-    for threshold in torch.arange(_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD, 0.01).tolist():
+def _threshold(confidence: Tensor, right: Tensor, weights: Tensor, lowest: float) -> float:
+    for threshold in torch.arange(lowest, _HIGHEST_THRESHOLD + 0.001, 0.01).tolist():
         written = confidence >= threshold
         if weights[written & right].sum() >= _PRECISION * weights[written].sum():
             return float(threshold)

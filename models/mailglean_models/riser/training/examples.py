@@ -11,7 +11,7 @@ from typing import Literal
 from mailglean_models.corpus.records import read_phrases, read_records
 from mailglean_models.corpus.rendering import render
 from mailglean_models.datasets import bucket, read_jsonl
-from mailglean_models.mail import Mail, Segment, parse, read_mailbox
+from mailglean_models.mail import Mail, Segment, identify, parse, read_mailbox
 from mailglean_models.result import CATEGORIES, Analysis
 from mailglean_models.riser.encoding import Encoded, encode
 from mailglean_models.riser.terms import read_terms
@@ -27,7 +27,7 @@ class Labelled:
     data: bytes
     category: str
     sender: str  # splits never part one sender's mail
-    source: str  # "written", "phrase", "real", "template", "list" or "archive"
+    source: str  # "written", "phrase", "real", "template", "extra" or "archive"
     language: str | None = None
 
 
@@ -61,12 +61,23 @@ def real(data: Path, split: Split) -> list[Labelled]:
     ]
 
 
-def list_replies(data: Path, seed: int) -> Iterator[Labelled]:
-    """Replies on mailing lists, which people wrote whatever they are about."""
+def work_and_list_mail(data: Path, seed: int) -> Iterator[Labelled]:
+    """Model-labelled real mail, and replies on lists, which people wrote whatever they are about."""
+    rows = Path(__file__).with_name("labels.tsv").read_text("utf-8").splitlines()[1:]
+    labels = dict(row.split("\t") for row in rows)
+    for row in read_jsonl(data / "zones" / "enron5-train.jsonl.gz"):
+        if category := labels.get(row["id"]):  # it is published without its headers
+            yield Labelled(
+                "\n".join(["To: reader@example.org", "", *row["lines"]]).encode(), category, "enron", "extra"
+            )
     for path in sorted((data / "lists").glob("*.mbox.gz")):
-        replies = [raw.data for raw in read_mailbox(path) if b"\nIn-Reply-To:" in raw.data[:4000]]
+        mails = [raw.data for raw in read_mailbox(path)]
+        replies = [mail for mail in mails if b"\nIn-Reply-To:" in mail[:4000]]
         for reply in Random(seed).sample(replies, min(len(replies), _REPLIES_PER_LIST)):
-            yield Labelled(reply, "personal", path.name, "list")
+            yield Labelled(reply, "personal", path.name, "extra")
+        for mail in mails:
+            if category := labels.get(identify(mail)[:12]):
+                yield Labelled(mail, category, path.name, "extra")
 
 
 def phrases() -> Iterator[Example]:

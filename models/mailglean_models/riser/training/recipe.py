@@ -23,7 +23,7 @@ _FOLDS = 3
 class TrainingSet:
     renderings: list[list[Example]]  # the written corpus, several times over in different layouts
     real: list[Example]
-    replies: list[Example]
+    extra: list[Example]
     phrases: list[Example]
 
     @classmethod
@@ -31,7 +31,7 @@ class TrainingSet:
         return cls(
             [examples.prepare(examples.written("train", seed + number)) for number in range(_RENDERINGS)],
             examples.prepare(examples.real(data, "train")),
-            examples.prepare(list(examples.list_replies(data, seed))),
+            examples.prepare(list(examples.work_and_list_mail(data, seed))),
             list(examples.phrases()),
         )
 
@@ -39,16 +39,16 @@ class TrainingSet:
         def kept(mails: Sequence[Example]) -> list[Example]:
             return [mail for mail in mails if bucket(mail.sender, _FOLDS) != fold]
 
-        return TrainingSet(list(map(kept, self.renderings)), kept(self.real), self.replies, self.phrases)
+        return TrainingSet(list(map(kept, self.renderings)), kept(self.real), self.extra, self.phrases)
 
     def epochs(self, count: int) -> list[list[Example]]:
         return [
-            self.renderings[epoch % _RENDERINGS] + self.real + self.replies[epoch % 2 :: 2] + self.phrases
+            self.renderings[epoch % _RENDERINGS] + self.real + self.extra[epoch % 2 :: 2] + self.phrases
             for epoch in range(count)
         ]
 
     def everything(self) -> list[Example]:
-        return self.renderings[0] + self.renderings[1] + self.real + self.replies + self.phrases
+        return self.renderings[0] + self.renderings[1] + self.real + self.extra + self.phrases
 
 
 def train(
