@@ -67,7 +67,7 @@ def test_a_mail_with_nothing_in_it_gets_no_label():
 
 
 def test_a_forward_is_what_it_carries_and_a_reply_is_not():
-    heading = "---------- Forwarded message ---------\nFrom: Northlight <a@northlight.example>\nSubject: February\n\n"
+    heading = "---------- Forwarded message ---------\nFrom: a@northlight.example\nSubject: February\n\n"
     quoted = "".join(f"> {line}\n" for line in BILL.splitlines())
     forward, reply = analyze(
         [

@@ -18,7 +18,7 @@ Explained = tuple["Analysis", str, "Explanation"]
 
 @app.command()
 def explain(
-    mail: Annotated[str, typer.Argument(help="A mail file, - for stdin, or a stored mail's id or Message-ID.")],
+    mail: Annotated[str, typer.Argument(help="A mail file, -, or a stored mail's id or Message-ID.")],
     html: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write it as a page.")] = None,
     config: ConfigOption = None,
 ) -> None:
