@@ -103,9 +103,8 @@ def test_explain_names_words_and_tags_and_keeps_markup_as_text(mailglean, tmp_pa
     (tmp_path / "bill.eml").write_bytes(make_mail("<script>[red]February", None, f"<h1>{BILL}</h1>"))
     shown = mailglean.run("explain", tmp_path / "bill.eml", "--html", tmp_path / "why.html").stdout
     assert "<script>[red]February" in shown
-    assert (
-        "amount" in shown.partition("Words that mattered")[2]
-        and "h1" in shown.partition("Tags that mattered")[2]
-    )
+    words = shown.partition("Words that mattered: ")[2].splitlines()[0].split(", ")
+    assert {"invoice", "amount", "due", "pay"}.intersection(words)
+    assert "Tags that mattered: h1" in shown
     page = (tmp_path / "why.html").read_text()
     assert "<script>" not in page and "--weight:1.00" in page

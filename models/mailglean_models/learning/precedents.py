@@ -24,7 +24,8 @@ def follow(precedents: Sequence[Precedent], mail: Analysis) -> dict[str, bool]:
     for earlier, label, present in precedents:
         theirs = _words(earlier)
         shared = len(words & theirs) / max(len(words | theirs), 1)
-        is_twin = earlier.template == mail.template and mail.category != "personal"  # people have none
+        is_personal = earlier.category == mail.category == "personal"  # people write everything in one layout
+        is_twin = earlier.template == mail.template and not is_personal
         needed = _NEEDED[is_twin, earlier.category == mail.category]
         similarity = round(shared, 1)  # coarse, so that of near equals the later one wins
         if shared >= needed and similarity >= nearest.get(label, (0,))[0]:
