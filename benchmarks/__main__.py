@@ -15,7 +15,7 @@ def main() -> None:
             **{name: [data] for name in ("one_core", "zoning_speed", "subject_speed", "commands")},
             **{name: [data] for name in ("imap_backfill", "mail_server", "growth", "learning")},
             "linearity": [],
-            "query_speed": [scratch, "--mails", "1000000"],
+            **{name: [scratch, "--mails", "1000000"] for name in ("query_speed", "web_speed")},
         }
         for name in names or arguments:
             print(f"\n== {name}", flush=True)
