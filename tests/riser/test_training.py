@@ -88,3 +88,9 @@ def test_train_riser_adapts_to_an_unlabelled_archive(mailglean, tmp_path):
     assert mailglean.json("analyze", tmp_path / "unseen.eml", "--only", "category")[0]["labels"] != ["bill"]
     assert "60 bill" in mailglean.run("train", "riser", tmp_path / "archive").stdout
     assert mailglean.json("analyze", tmp_path / "unseen.eml", "--only", "category")[0]["labels"] == ["bill"]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_training_on_cuda_learns(mails):
+    few, cuda = mails[::5], torch.device("cuda")
+    assert accuracy(CategoryModel(fit_riser([few] * 15, "WXA", 0, cuda)).to(cuda), few) > 0.5
