@@ -23,6 +23,7 @@ from postfix import Postfix, documented
 from support import Installation, free_port, on_the_wire, wait_for
 
 _CONNECTIONS, _RATE, _PACED_MAILS, _KILLS = 20, 50, 1000, 2
+_MAILS_A_SESSION = 10
 # Postfix's own changes to a mail are not what is measured.
 _VERBATIM = "message_drop_headers =\nlmtp_line_length_limit = 0\nsmtpd_error_sleep_time = 0\n"
 _OUR_HEADER = re.compile(rb"(?m)^X-Mailglean-Labels: .*\n")
@@ -34,12 +35,15 @@ def send(port: int, mails: list[bytes], rate: float) -> list[float]:
 
     def share(first: int) -> list[float]:
         seconds = []
-        with smtplib.SMTP("127.0.0.1", port, local_hostname="localhost") as client:
-            for number in range(first, len(mails), _CONNECTIONS):
-                time.sleep(max(0, started + number / rate - time.monotonic()))
-                sent = time.monotonic()
-                client.sendmail("sender@example.org", "ann@example.org", mails[number])
-                seconds.append(time.monotonic() - sent)
+        numbers = range(first, len(mails), _CONNECTIONS)
+        # Postfix does without a milter that has failed until the session ends, so sessions are kept short.
+        for start in range(0, len(numbers), _MAILS_A_SESSION):
+            with smtplib.SMTP("127.0.0.1", port, local_hostname="localhost") as client:
+                for number in numbers[start : start + _MAILS_A_SESSION]:
+                    time.sleep(max(0, started + number / rate - time.monotonic()))
+                    sent = time.monotonic()
+                    client.sendmail("sender@example.org", "ann@example.org", mails[number])
+                    seconds.append(time.monotonic() - sent)
         return seconds
 
     with ThreadPoolExecutor(_CONNECTIONS) as threads:

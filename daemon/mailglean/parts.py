@@ -44,6 +44,7 @@ class Background(Part):
     """A part that works off a backlog in a thread, then sleeps until there is new mail or time is up."""
 
     wakes_on_mail = True
+    pause_seconds = 0.0  # before each step
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -84,6 +85,7 @@ class Background(Part):
         while not self._stopping:
             self._wake.clear()
             try:
+                await asyncio.sleep(self.pause_seconds)
                 if await asyncio.to_thread(self.step):
                     reported = ""
                     continue

@@ -68,7 +68,7 @@ class Pipeline:
         self, results: Sequence[Analysis], places: Sequence[Sequence[Place]], is_backfill: bool = False
     ) -> list[Filed]:
         """Store results, their places and their owners' labels, all or nothing."""
-        with self.database.write() as connection:
+        with self.database.write(repeatable=True) as connection:
             allowed = list(zip(results, places_to_keep(connection, results, places), strict=True))
             kept = [result for result, its_places in allowed if its_places is not None]
             new = save_results(connection, kept)

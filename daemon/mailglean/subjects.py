@@ -18,7 +18,7 @@ from mailglean_models.settings import Settings
 from mailglean_models.subject.suggester import WITHOUT_MODEL, Suggestion, suggest_subjects, version_of
 
 _BATCH = 64
-_NICENESS = 10
+_NICENESS = 19
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Backlog:
             for id_, made in zip(mails, self._suggest(list(mails.values())), strict=True)
         ]
         # An update, so that a mail which was erased meanwhile stays erased.
-        with self._database.write() as connection:
+        with self._database.write(repeatable=True) as connection:
             connection.execute(update(subjects).where(subjects.c.message == bindparam("id")), rows)
         return len(rows)
 
@@ -78,6 +78,8 @@ def _without_model(mail: Analysis, settings: Settings) -> str | None:
 
 class SubjectFiller(Background):
     """The daemon's part. Its worker is its own, with no torch and a low priority, so labels never wait."""
+
+    pause_seconds = 0.2  # lets a batch gather: a step for every mail would contend with the labelling
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -54,11 +54,16 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that commits at the end of the block. Writers take turns; do not nest them."""
+    def write(self, repeatable: bool = False) -> Iterator[Connection]:
+        """A transaction that commits at the end of the block. Writers take turns; do not nest them.
+
+        Work that is `repeatable` does not wait for the disk. A power cut may undo it, but only whole, and
+        not once any later transaction has waited.
+        """
         # A deferred transaction fails at once, with no wait, if another process wrote since it first read.
         begin = "BEGIN IMMEDIATE" if self.path else f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
-        with self._writer, self._transaction(begin) as connection:
+        pragma = f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}" if self.path else None
+        with self._writer, self._transaction(begin, pragma) as connection:
             yield connection
 
     @contextmanager
@@ -82,8 +87,10 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, begin: str, pragma: str | None = None) -> Iterator[Connection]:
         with self._explained(), self.engine.begin() as connection:
+            if pragma:
+                connection.exec_driver_sql(pragma)
             try:
                 connection.exec_driver_sql(begin)
             except OperationalError:
