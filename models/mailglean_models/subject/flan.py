@@ -11,7 +11,7 @@ _BEFORE, _AFTER = "What is the subject line for this email?", "Subject Line:"
 _INPUT_TOKENS = {"flan-t5-small": 112, "flan-t5-base": 256}
 _OUTPUT_TOKENS = 9
 _BEAMS = 6
-_BATCH = 4  # more is no quicker, and each costs 5 MB
+_BATCH = 8  # fewer are slower; more are no quicker, and each costs 5 MB
 
 
 class Candidate(NamedTuple):
