@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mailglean_models.runtime import in_batches
+from mailglean_models.batching import in_batches
 from mailglean_models.subject.downloads import Copy
 from mailglean_models.subject.flan import Flan
 
@@ -12,7 +12,7 @@ def test_running_out_of_gpu_memory_shrinks_the_batch():
     def double(batch):
         sizes.append(len(batch))
         if len(batch) > 3:
-            raise torch.OutOfMemoryError
+            raise torch.OutOfMemoryError("CUDA out of memory.")
         return [2 * item for item in batch]
 
     assert in_batches(range(8), double, 8) == list(range(0, 16, 2))

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
+from mailglean_models.batching import shrinking
 from mailglean_models.errors import UserError
 from mailglean_models.subject.downloads import Copy
 
@@ -41,7 +43,7 @@ class Flan:
                 intra_threads=1,
             )
             self.propose(["Hello"])  # CUDA's libraries load on first use
-        except (RuntimeError, ValueError) as error:
+        except (RuntimeError, ValueError, UserError) as error:
             if kind != "auto":
                 raise UserError(f'The subject model cannot run with device = "{device}": {error}') from error
             self._translator = ctranslate2.Translator(str(copy.folder), compute_type="int8", intra_threads=1)
@@ -50,9 +52,9 @@ class Flan:
         before, after, *bodies = (
             self._tokenizer.encode(text, out_type=str) for text in (_BEFORE, _AFTER, *texts)
         )
-        results = self._translator.translate_batch(
+        translate = partial(
+            self._translator.translate_batch,
             [[*before, *body[: self._input_tokens], *after, "</s>"] for body in bodies],
-            max_batch_size=_BATCH,
             beam_size=_BEAMS,
             num_hypotheses=_BEAMS,
             return_scores=True,
@@ -60,6 +62,7 @@ class Flan:
             max_decoding_length=_OUTPUT_TOKENS,
             disable_unk=True,
         )
+        results = shrinking(lambda size: translate(max_batch_size=size), min(_BATCH, len(texts)))
         return [
             [
                 Candidate(_spell(tokens, text), score)

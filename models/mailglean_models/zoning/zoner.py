@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from mailglean_models.batching import in_batches
 from mailglean_models.errors import UserError
 from mailglean_models.mail import Line, Mail
 from mailglean_models.mail.plain_text import split_lines
-from mailglean_models.runtime import in_batches, resolve_device
+from mailglean_models.runtime import resolve_device
 from mailglean_models.settings import default_model_dir
 from mailglean_models.weights import load_weights
 from mailglean_models.zoning.authorship import Authorship

@@ -6,6 +6,7 @@ from email.message import EmailMessage
 from pathlib import Path
 
 from mailglean_models.analysis import analyze
+from mailglean_models.batching import in_batches
 from mailglean_models.corpus.records import read_records
 from mailglean_models.corpus.rendering import render
 from mailglean_models.food import mehr
@@ -13,7 +14,6 @@ from mailglean_models.food.detector import FoodDetector
 from mailglean_models.food.training import public
 from mailglean_models.metrics import Counts, rate
 from mailglean_models.result import Analysis
-from mailglean_models.runtime import in_batches
 from mailglean_models.settings import Settings
 
 _BATCH = 128

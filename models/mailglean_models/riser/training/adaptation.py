@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import deepcopy
 from random import Random
 
 import torch
@@ -49,9 +48,10 @@ def adapt(
 
     replay = examples.prepare(random.sample(examples.written("train", seed), _REPLAYED))
     (weak, weak_held_out), (replay, replay_held_out) = _split(weak), _split(replay)
-    shipped = CategoryModel.load(SHIPPED_WEIGHTS)[0].to(device)
-    adapted = deepcopy(shipped)
+    # Not a deep copy, which would part an LSTM's weights from the one block that cuDNN needs them in.
+    shipped, adapted = (CategoryModel.load(SHIPPED_WEIGHTS)[0].to(device) for _ in range(2))
     epoch = replay + weak * min(10, max(1, _REPLAYED // (3 * len(weak) + 1)))
+    torch.manual_seed(seed)
     descend(adapted, lambda mails: adapted(mails).logits, [epoch] * 2, rate=1e-3, seed=seed)
     # The shipped model has seen all of the corpus, which gives it a small lead there.
     for name, mails, lead in (

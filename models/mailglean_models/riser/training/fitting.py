@@ -1,6 +1,7 @@
 """Fitting the two halves of the category model."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from torch import Tensor, nn
 
+from mailglean_models.gradients import backpropagate
 from mailglean_models.result import CATEGORIES
 from mailglean_models.riser.encoding import NGRAM_BUCKETS, Encoded, collate
 from mailglean_models.riser.model import NgramModel
@@ -64,12 +66,15 @@ def descend(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, rate, total_steps=len(batches) + 20, pct_start=0.1
     )
+
+    def loss(batch_size: int, piece: Sequence[Example]) -> Tensor:
+        scores = logits([example.encoded for example in piece])
+        targets = torch.tensor([example.target for example in piece], device=scores.device)
+        return nn.functional.cross_entropy(scores, targets, label_smoothing=0.05) * (len(piece) / batch_size)
+
     model.train()
     for batch in batches:
-        scores = logits([example.encoded for example in batch])
-        targets = torch.tensor([example.target for example in batch], device=scores.device)
-        optimizer.zero_grad()
-        nn.functional.cross_entropy(scores, targets, label_smoothing=0.05).backward()
+        backpropagate(model, batch, partial(loss, len(batch)))
         nn.utils.clip_grad_norm_(model.parameters(), 5)
         optimizer.step()
         schedule.step()

@@ -9,6 +9,7 @@ from random import Random
 import torch
 from torch import Tensor
 
+from mailglean_models.gradients import backpropagate
 from mailglean_models.weights import load_weights
 from mailglean_models.zoning.network import sizes_of
 from mailglean_models.zoning.okapi import LineEncoder, OkapiNetwork, text_of
@@ -68,6 +69,13 @@ def fit(
 ) -> None:
     """Train one network on the labels that `known` picks, with the paper's optimizer."""
     weight = network.head.emit.weight
+
+    def loss(batch: Sequence[Example]) -> Tensor:
+        vectors = encode([text_of(row) for example in batch for row in example.rows]).to(weight)
+        sizes = sizes_of([example.rows for example in batch])
+        allowed = allowed_mask([known(example) for example in batch], names, weight.device)
+        return network.head.loss(network(vectors, sizes), allowed, sizes) / _BATCH_ROWS
+
     network.standardize(encode([text_of(row) for example in examples for row in example.rows]))
     optimizer = torch.optim.RMSprop(network.parameters(), lr=0.001)
     network.train()
@@ -76,13 +84,7 @@ def fit(
         steps = batches([example.shortened(rng, _LONGEST) for example in examples], _BATCH_ROWS, rng)
         total = 0.0
         for batch in steps:
-            vectors = encode([text_of(row) for example in batch for row in example.rows]).to(weight)
-            sizes = sizes_of([example.rows for example in batch])
-            allowed = allowed_mask([known(example) for example in batch], names, weight.device)
-            loss = network.head.loss(network(vectors, sizes), allowed, sizes) / _BATCH_ROWS
-            optimizer.zero_grad()
-            loss.backward()
+            total += backpropagate(network, batch, loss)
             optimizer.step()
-            total += loss.item()
         report(f"{len(names)} zones, epoch {epoch + 1}/{epochs}: loss {total / len(steps):.3f}")
     network.eval()

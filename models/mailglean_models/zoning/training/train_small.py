@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mailglean_models.gradients import backpropagate
 from mailglean_models.zoning.network import sizes_of
 from mailglean_models.zoning.result import PARTS, ZONES
 from mailglean_models.zoning.small import SmallNetwork
@@ -84,12 +86,9 @@ def train_small(
             done = (epoch + step / len(steps)) / epochs
             for group, rate in zip(optimizer.param_groups, _RATES, strict=True):
                 group["lr"] = rate * min(0.05 + done * 30, 1.0, 1.5 * (1 - done))
-            loss = _loss(network, batch, with_crf=done >= 1 - _CRF_SHARE)
-            optimizer.zero_grad()
-            loss.backward()
+            total += backpropagate(network, batch, partial(_loss, network, with_crf=done >= 1 - _CRF_SHARE))
             torch.nn.utils.clip_grad_norm_(dense, 1.0)
             optimizer.step()
-            total += loss.item()
         report(f"epoch {epoch + 1}/{epochs}: loss {total / len(steps):.3f}")
     return network.eval()
 
