@@ -1,7 +1,6 @@
 """Where an account's password or token comes from."""
 
 import os
-import shlex
 import subprocess
 import unicodedata
 from dataclasses import dataclass, field
@@ -81,11 +80,10 @@ def _first_line(text: str, source: str) -> Secret:
     return Secret(password)
 
 
-def _output_of(command: str | list[str]) -> str:
+def _output_of(command: list[str]) -> str:
     try:
-        words = shlex.split(command) if isinstance(command, str) else command
         done = subprocess.run(
-            words, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_COMMAND_SECONDS
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_COMMAND_SECONDS
         )
     except subprocess.TimeoutExpired:
         raise UserError(f"password_command gave no answer in {_COMMAND_SECONDS} seconds.") from None

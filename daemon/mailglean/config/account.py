@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from mailglean.config.section import ConfigPath, Section, is_loopback
+from mailglean.config.section import Command, ConfigPath, Section, is_loopback
 from mailglean_models.errors import UserError
 
 
@@ -25,7 +25,7 @@ class Account(Section):
     ca_file: ConfigPath | None = None
     user: str
     password_file: ConfigPath | None = None
-    password_command: str | list[str] | None = None
+    password_command: Command | None = None
     oauth: Literal["google", "microsoft"] | None = None
     oauth_client_file: ConfigPath | None = None
     oauth_client_id: str | None = None

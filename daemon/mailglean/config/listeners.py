@@ -29,33 +29,38 @@ class NextHop(NamedTuple):
     address: Address
 
 
-def _address(typed: object) -> Address:
+def _address(typed: object) -> Address | None:
     text = str(typed).strip().removeprefix("inet:")  # as Postfix writes it
     if text.startswith(("unix:/", "/")):
         return Address(text.removeprefix("unix:"), None)
     match = re.fullmatch(r"(?:(?:\[(.+)\]|([^:/\s]*)):)?(\d{1,5})/?", text)
     if not match or not 0 < int(match[3]) < 65536:
-        raise ValueError('write it as "127.0.0.1:8891" or "unix:/run/mailglean/milter.sock"')
+        return None
     return Address(match[1] or match[2] or "127.0.0.1", int(match[3]))
+
+
+def _written_like(*examples: str) -> BeforeValidator:
+    def parse(typed: object) -> Address:
+        if address := _address(typed):
+            return address
+        raise ValueError("write it as " + " or ".join(f'"{example}"' for example in examples))
+
+    return BeforeValidator(parse)
 
 
 def _next_hop(typed: object) -> NextHop:
     scheme, _, rest = str(typed).strip().partition("://")
-    try:
-        return NextHop({"lmtp": True, "smtp": False}[scheme.lower()], _address(rest))
-    except (KeyError, ValueError):
-        raise ValueError(
-            'write it as "lmtp://127.0.0.1:24", "lmtp:///run/dovecot/lmtp" or "smtp://127.0.0.1:10026"'
-        ) from None
-
-
-Listen = Annotated[Address, BeforeValidator(_address)]
+    if scheme.lower() in ("lmtp", "smtp") and (address := _address(rest)):
+        return NextHop(scheme.lower() == "lmtp", address)
+    raise ValueError(
+        'write it as "lmtp://127.0.0.1:24", "lmtp:///run/dovecot/lmtp" or "smtp://127.0.0.1:10026"'
+    )
 
 
 class Front(Section):
     """What the milter and the SMTP filter have in common."""
 
-    listen: Listen
+    listen: Address
     deadline_seconds: float = Field(2, gt=0)
     max_message_mb: float = Field(64, gt=0)
     allow_from: list[IPvAnyNetwork] = Field(default_factory=list)  # besides this machine
@@ -70,11 +75,15 @@ class Front(Section):
 
 
 class Milter(Front):
-    listen: Listen = Address("127.0.0.1", 8891)
+    listen: Annotated[Address, _written_like("127.0.0.1:8891", "unix:/run/mailglean/milter.sock")] = Address(
+        "127.0.0.1", 8891
+    )
 
 
 class Smtp(Front):
-    listen: Listen = Address("127.0.0.1", 10025)
+    listen: Annotated[Address, _written_like("127.0.0.1:10025", "unix:/run/mailglean/smtp.sock")] = Address(
+        "127.0.0.1", 10025
+    )
     next_hop: Annotated[NextHop, BeforeValidator(_next_hop)]
 
     @model_validator(mode="after")
@@ -85,7 +94,7 @@ class Smtp(Front):
 
 
 class Metrics(Section):
-    listen: Listen = Address("127.0.0.1", 9925)
+    listen: Annotated[Address, _written_like("127.0.0.1:9925")] = Address("127.0.0.1", 9925)
 
     @model_validator(mode="after")
     def _is_tcp(self) -> Self:
@@ -95,7 +104,7 @@ class Metrics(Section):
 
 
 class Web(Section):
-    listen: Listen = Address("127.0.0.1", 8925)
+    listen: Annotated[Address, _written_like("127.0.0.1:8925")] = Address("127.0.0.1", 8925)
 
     @model_validator(mode="after")
     def _is_loopback(self) -> Self:

@@ -1,11 +1,10 @@
 """A `[[rule]]` table."""
 
-import shlex
 from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from mailglean.config.section import Section
+from mailglean.config.section import Command, Section
 from mailglean_models.errors import UserError
 
 
@@ -15,7 +14,7 @@ class Rule(Section):
     label: str | None = None
     flag: bool = False
     move: str | None = Field(None, min_length=1)
-    command: list[str] | None = Field(None, min_length=1)
+    command: Command | None = Field(None, min_length=1)
 
     @property
     def key(self) -> str:
@@ -25,7 +24,7 @@ class Rule(Section):
     @field_validator("query", "label")
     @classmethod
     def _well_formed(cls, text: str, info: ValidationInfo) -> str:
-        # Imported here, since both import the configuration.
+        # Slow to import, and most configurations have no rules.
         from mailglean.query import parse
         from mailglean.store.labelling import label_name
 
@@ -36,11 +35,6 @@ class Rule(Section):
         except UserError as error:
             raise ValueError(str(error)) from error
         return text
-
-    @field_validator("command", mode="before")
-    @classmethod
-    def _as_words(cls, command: object) -> object:
-        return shlex.split(command) if isinstance(command, str) else command
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:

@@ -56,10 +56,6 @@ class Config(Section):
             raise ValueError(f'two accounts have the name "{repeated[0]}": rename one')
         return accounts
 
-    @property
-    def has_sources(self) -> bool:
-        return bool(self.accounts or self.milter or self.smtp)
-
     @field_validator("rules")
     @classmethod
     def _distinct_rules(cls, rules: list[Rule]) -> list[Rule]:
@@ -70,6 +66,10 @@ class Config(Section):
             if seen[rule.key] > 1:
                 rules[index] = rule.model_copy(update={"name": f"{rule.key} ({seen[rule.key]})"})
         return rules
+
+    @property
+    def has_sources(self) -> bool:
+        return bool(self.accounts or self.milter or self.smtp)
 
     @property
     def database_url(self) -> str:

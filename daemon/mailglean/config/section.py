@@ -1,10 +1,11 @@
 """What every table of the configuration has in common."""
 
 import ipaddress
+import shlex
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 
 class Section(BaseModel):
@@ -15,11 +16,20 @@ class Section(BaseModel):
 
 def _anchored(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError('no user has the name after "~". For your own home folder, write "~/"') from None
+
+
+def _as_words(command: object) -> object:
+    return shlex.split(command) if isinstance(command, str) else command
 
 
 # `~` is expanded, and a relative path starts at the configuration's folder.
 ConfigPath = Annotated[Path, AfterValidator(_anchored)]
+# A program and its arguments. Text is split as a shell would split it, but no shell runs it.
+Command = Annotated[list[str], BeforeValidator(_as_words)]
 
 
 def is_loopback(host: str) -> bool:
