@@ -1,4 +1,4 @@
-"""Running stored mail through today's models, corrections and rules."""
+"""Running stored mail through today's models and corrections."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -6,13 +6,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from imapclient.exceptions import IMAPClientError
 from sqlalchemy import Row, delete, select, update
 
 from mailglean.learning.personal import personal_labels
 from mailglean.pipeline import LABELLING_STEPS, Pipeline
 from mailglean.sources.files import MailFiles
-from mailglean.sources.imap.connection import connect
+from mailglean.sources.imap.connection import visit
 from mailglean.sources.imap.download import Downloader, allowance, by_size
 from mailglean.sources.imap.mailbox import Mailbox, Refused
 from mailglean.store import Database, accounts
@@ -25,6 +24,8 @@ from mailglean.store.statements import batches
 from mailglean_models.errors import UserError
 from mailglean_models.mail import identify
 from mailglean_models.result import Analysis
+
+_BATCH_MAILS = 128
 
 
 class Reanalysis:
@@ -87,9 +88,9 @@ class Reanalysis:
             rows = [row for row in places["imap", account.name] if row.message in self.outdated]
             try:
                 if rows:
-                    with connect(account, self._pipeline.config) as client:
-                        yield from _download(Mailbox(client, account), self._database, rows)
-            except (UserError, Refused, IMAPClientError, OSError) as error:
+                    with visit(account, self._pipeline.config) as mailbox:
+                        yield from _download(mailbox, self._database, rows)
+            except (UserError, Refused) as error:
                 self.faults.append(f"{account.name}: {error}")
 
 
@@ -98,7 +99,9 @@ def _download(mailbox: Mailbox, database: Database, rows: list[Row[Any]]) -> Ite
     for folder, its_rows in groupby(sorted(rows, key=lambda row: row.folder), lambda row: row.folder):
         if mailbox.has_folder(folder):
             uidvalidity = mailbox.select(folder).uidvalidity
-            for uids in batches(sorted(row.uid for row in its_rows if row.uidvalidity == uidvalidity), 128):
+            for uids in batches(
+                sorted(row.uid for row in its_rows if row.uidvalidity == uidvalidity), _BATCH_MAILS
+            ):
                 shown = downloader.survey(mailbox, list(uids))
                 for group in by_size(list(shown), shown):
                     if allowance(mailbox, database) <= 0:

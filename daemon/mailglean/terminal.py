@@ -1,6 +1,10 @@
 """Printing mail text so that it stays text."""
 
+import os
 import re
+import signal
+import sys
+from collections.abc import Iterable
 
 # Controls, and the overrides that reorder what is shown.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -9,3 +13,19 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 def printable(text: str) -> str:
     """`text` with nothing in it that a terminal would obey. Give it to Rich as `Text`, never as markup."""
     return _UNSAFE.sub("\ufffd", text)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print each line of a slow report as soon as it is known."""
+    for line in lines:
+        print(printable(line), flush=True)
+
+
+def say(line: str) -> None:
+    """Print one whole line, from any thread. If nobody reads the output any more, stop the program."""
+    try:
+        sys.stdout.write(printable(line.replace("\n", " ")) + "\n")  # one call: accounts print side by side
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `head`; in an account's thread it would pass for a lost connection
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -109,7 +109,7 @@ class Home:
 def short_waits(monkeypatch):
     monkeypatch.setattr("mailglean.sources.imap.backoff._FIRST_SECONDS", 0.02)
     monkeypatch.setattr("mailglean.sources.imap.runner._STORE_CHECK_SECONDS", 0.1)
-    monkeypatch.setattr("mailglean.writeback.corrections._SETTLING_SECONDS", 0)
+    monkeypatch.setattr("mailglean.writeback.keyword_corrections._SETTLING_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

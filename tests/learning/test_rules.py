@@ -5,7 +5,11 @@ import pytest
 
 from dovecot import Dovecot
 from mailglean.config import load_config
+from mailglean.rules.applying import apply_rules
+from mailglean.rules.commands import run_next_command
+from mailglean.store.labelling import Owned
 from mailglean_models.errors import UserError
+from stores import analysis
 from support import make_mail
 
 SUBJECT = "Invoice $(touch owned) `id`; due"
@@ -61,3 +65,14 @@ def test_a_wrong_rule_is_explained(mailglean, rule, cause):
     mailglean.configure(f"[[rule]]\n{rule}")
     with pytest.raises(UserError, match=f"(?s){cause}"):
         load_config()
+
+
+def test_a_command_gets_the_copy_of_the_owner_that_matched(mailglean, sqlite_store, capsys):
+    mailglean.configure('[[rule]]\nquery = "hello"\ncommand = "true"')
+    mail = Owned(sqlite_store.add(analysis(), "work", "Work"), "Work")
+    pipeline = sqlite_store.pipeline
+    pipeline.config = load_config()
+    with pipeline.database.write() as connection:
+        apply_rules(connection, pipeline.config, [mail])
+    assert run_next_command(pipeline, dry_run=True)
+    assert "Work/INBOX" in capsys.readouterr().out

@@ -21,8 +21,9 @@ def run(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     import asyncio
 
-    from mailglean import service, supervisor
+    from mailglean import service
     from mailglean.config import load_config
+    from mailglean.logs import start_logging
 
-    supervisor.start_logging()
+    start_logging()
     asyncio.run(service.run(lambda: load_config(config), once, dry_run))

@@ -17,9 +17,9 @@ def web(
     import sys
     from urllib.parse import urlencode
 
-    from mailglean import supervisor
     from mailglean.config import load_config
     from mailglean.config.listeners import Web
+    from mailglean.logs import start_logging
     from mailglean.web.server import is_served, serve_alone
     from mailglean.web.tokens import current_token
 
@@ -36,5 +36,5 @@ def web(
     if is_served(page, token):
         announce("The page is being served already.")
     else:
-        supervisor.start_logging()
+        start_logging()
         asyncio.run(serve_alone(page, settings, lambda: announce("Ctrl-C stops the page.")))

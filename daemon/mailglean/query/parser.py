@@ -1,10 +1,11 @@
 """From what the user typed to an `Expression`."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+
+from rich.cells import cell_len
 
 from mailglean.query.terms import OwnerOf, key_name, term
 from mailglean.query.tree import And, Expression, Not, Or
@@ -35,11 +36,7 @@ class QueryError(UserError):
         line = re.sub(r"\s", " ", _NOT_TEXT.sub("?", text))
         before, fault = line[max(0, start - 60) : start], line[start:end][:60]
         shown = before + line[start : start + 80]
-        super().__init__(f"{reason}\n  {shown}\n  {' ' * _width(before)}{'^' * max(1, _width(fault))}")
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+        super().__init__(f"{reason}\n  {shown}\n  {' ' * cell_len(before)}{'^' * max(1, cell_len(fault))}")
 
 
 class _Token(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from mailglean.query.conditions import Conditions, copy
+from mailglean.query.conditions import Condition, Conditions, copy
 from mailglean.query.parser import parse, quote
 from mailglean.query.planning import count_rows, newest_first, owner_condition
-from mailglean.query.tree import Expression
+from mailglean.query.tree import And, Expression, Term
 from mailglean.store.labelling import Owned, labels_of
 from mailglean.store.loading import load_results
 from mailglean.store.places import Place
@@ -48,6 +48,16 @@ def find(
             yield from _load(connection, ids, _copies(connection, ids, owners), with_lines)
 
 
+def find_one(
+    connection: Connection, id_: int | str, owner: str | None = None, with_lines: bool = True
+) -> Found | None:
+    """The mail with this id or Message-ID, as exactly this owner has it, or else as any does."""
+    # Not through the parser, whose `account:` would also match an owner spelled in another case.
+    terms = (Term("id", str(id_)), *([Term("account", owner)] if owner else []))
+    found = list(find(connection, And(terms), 1, with_lines=with_lines))
+    return found[0] if found else None
+
+
 def count(connection: Connection, expression: Expression | str, at_most: int | None = None) -> int:
     """How many mails match. Counting stops at `at_most`, which keeps it quick."""
     return count_rows(connection, newest_first(connection, _parsed(expression), at_most), at_most)
@@ -81,7 +91,7 @@ def _parsed(expression: Expression | str) -> Expression:
     return parse(expression) if isinstance(expression, str) else expression
 
 
-def _copies(connection: Connection, ids: Sequence[int], condition: Any) -> Sequence[Row[Any]]:
+def _copies(connection: Connection, ids: Sequence[int], condition: Condition) -> Sequence[Row[Any]]:
     query = select(copy).join_from(messages, copy, copy.c.message == messages.c.id)
     return connection.execute(query.where(messages.c.id.in_(ids), condition)).all()
 

@@ -6,15 +6,14 @@ import os
 import shlex
 import signal
 import subprocess
-from pathlib import Path
 
 from sqlalchemy import select, update
 
 from mailglean.parts import Background
 from mailglean.pipeline import Pipeline
-from mailglean.query import find, quote
+from mailglean.query import find_one
 from mailglean.store.schema import rule_matches
-from mailglean.writeback.preview import say
+from mailglean.terminal import say
 
 _SECONDS = 60
 
@@ -33,16 +32,18 @@ def run_next_command(pipeline: Pipeline, dry_run: bool = False) -> bool:
     with pipeline.database.read() as connection:
         if not (match := connection.execute(waiting.order_by(rule_matches.c.message).limit(1)).first()):
             return False
-        mails = list(find(connection, f"id:{match.message} account:{quote(match.owner)}"))
+        mail = find_one(connection, match.message, match.owner)
     its_row = update(rule_matches).filter_by(message=match.message, owner=match.owner, rule=match.rule)
     # Claimed first: after a crash, or beside another daemon, a command must not run twice.
     with pipeline.database.write() as connection:
         if not connection.execute(its_row.filter_by(command="waiting").values(command="started")).rowcount:
             return True
-    if dry_run:
-        say(f"{mails[0].source}: run {shlex.join(commands[match.rule])}")
+    if not mail:  # this owner no longer has it
         return True
-    outcome = _run(commands[match.rule], json.dumps(mails[0].to_json()) + "\n")
+    if dry_run:
+        say(f"{mail.source}: run {shlex.join(commands[match.rule])}")
+        return True
+    outcome = _run(commands[match.rule], json.dumps(mail.to_json()) + "\n")
     if outcome != "done":
         log.warning('The command of the rule "%s" on mail %d %s.', match.rule, match.message, outcome)
     with pipeline.database.write() as connection:
@@ -51,7 +52,7 @@ def run_next_command(pipeline: Pipeline, dry_run: bool = False) -> bool:
 
 
 def _run(command: list[str], text: str) -> str:
-    program = Path(command[0]).expanduser() if command[0].startswith("~") else command[0]
+    program = os.path.expanduser(command[0])  # noqa: PTH111 (a Path would make "./script" a name to look up)
     try:
         # Its output may quote the mail, so it stays out of the log.
         child = subprocess.Popen(

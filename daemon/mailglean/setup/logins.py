@@ -1,33 +1,17 @@
 """Trying a login, and keeping a secret only once the mail server has accepted it."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from imapclient.exceptions import IMAPClientError
 
 from mailglean.config import Account, Config
 from mailglean.credentials import Secret, password_path
 from mailglean.setup.files import write_private
 from mailglean.setup.oauth import tokens
 from mailglean.setup.questions import ask_password
-from mailglean.sources.imap.connection import LoginRefused, NetworkFault, connect, disconnect
-from mailglean.sources.imap.mailbox import Mailbox, describe
+from mailglean.sources.imap.connection import LoginRefused, visit
 from mailglean.terminal import printable
 from mailglean_models.errors import UserError
 
 _TRIES = 3
-
-
-@contextmanager
-def visit(account: Account, config: Config, secret: Secret | None = None) -> Iterator[Mailbox]:
-    client = connect(account, config, secret)
-    try:
-        yield Mailbox(client, account)
-    except (OSError, IMAPClientError) as error:
-        raise NetworkFault(f"{account.host} failed after the login: {describe(error)}. Try again.") from None
-    finally:
-        disconnect(client)
 
 
 def working_password(account: Account, config: Config) -> Secret:

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from mailglean import query
 from mailglean.config import Config
-from mailglean.query import Found
-from mailglean.query.tree import And, Term
+from mailglean.learning.verdicts import filed_under
+from mailglean.query import Found, find_one
+from mailglean.query.terms import DATE_FIELDS
 from mailglean.store import Database
 from mailglean.store.labelling import Owned, correct, label_name
 from mailglean.store.places import LOCAL_OWNER
@@ -18,7 +18,6 @@ from mailglean.store.schema import labels, locations, messages
 from mailglean.terminal import printable
 from mailglean.web import wording
 from mailglean.web.reading import reading
-from mailglean.web.review import filed_under
 from mailglean_models.errors import UserError
 from mailglean_models.mail.identity import identify
 from mailglean_models.result import CATEGORIES, LABELS, Analysis
@@ -80,9 +79,8 @@ def _whose(config: Config, owners: Collection[str], addresses: list[str], chosen
 
 
 def _load(connection: Connection, mail: int, owner: str) -> Found:
-    terms = And((Term("id", str(mail)), Term("account", owner)))
-    if found := list(query.find(connection, terms, 1)):
-        return found[0]
+    if owner and (found := find_one(connection, mail, owner)):
+        return found
     raise UserError("This mail is no longer in mailglean's store.")
 
 
@@ -115,7 +113,7 @@ def _reasons(result: Analysis) -> dict[str, str]:
 
 def _fields(fields: dict[str, str]) -> dict[str, str]:
     worded = {name: fields[name] for name in wording.in_field_order(fields) if name != "currency"}
-    for name in {"due", "check_in", "check_out", "starts"} & set(fields):
+    for name in set(DATE_FIELDS) & set(fields):
         when = (wording.day_and_time(fields[name]), wording.distance(fields[name]))
         worded[name] = " · ".join(filter(None, when))
     if "amount" in fields:

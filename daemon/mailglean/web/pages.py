@@ -16,8 +16,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from mailglean import query
+from mailglean.learning import verdicts
 from mailglean.query import Found, QueryError
-from mailglean.query.tree import And, Term
 from mailglean.store.labelling import Owned, correct, label_name
 from mailglean.web import agenda, health, review
 from mailglean.web.guard import Guard
@@ -79,7 +79,7 @@ def show_mail(request: Request) -> Response:
 def correct_mail(request: Request, form: QueryParams) -> Response:
     with site_of(request).database.write() as connection:
         mail = _named(connection, request, must_name_owner=True)
-        wanted = review.filed_under(_category(form), mail.result) if form.get("category") else {}
+        wanted = verdicts.filed_under(_category(form), mail.result) if form.get("category") else {}
         wanted |= {_label(form[key]): key == "add" for key in ("add", "remove") if key in form}
         _record(connection, mail, wanted)
     return RedirectResponse(link(f"/mail/{mail.id}", owner=mail.owner), 303)
@@ -92,15 +92,18 @@ def show_queue(request: Request) -> Response:
         waiting = review.waiting(connection, 1 + _UP_NEXT, skip)
         mails = [_named(connection, request)] if "id" in request.path_params else []
         for one in waiting:
-            mails += _find(connection, one.message, one.owner, with_lines=not mails)
-        done = _find(connection, given["done"], given.get("owner")) if "done" in given else []
+            if found := query.find_one(connection, one.message, one.owner, with_lines=not mails):
+                mails.append(found)
+        done = "done" in given and query.find_one(
+            connection, given["done"], given.get("owner"), with_lines=False
+        )
         return _page(
             connection,
             "review",
             reading=mails and reading(connection, mails[0]),
-            guess=mails and review.best_guess(mails[0].result),
+            guess=mails and verdicts.best_guess(mails[0].result),
             up_next=mails[1 : 1 + _UP_NEXT],
-            done=done and done[0],
+            done=done,
             skip=skip,
             keys=review.KEYS,
         )
@@ -109,7 +112,7 @@ def show_queue(request: Request) -> Response:
 def give_verdict(request: Request, form: QueryParams) -> Response:
     with site_of(request).database.write() as connection:
         mail = _named(connection, request, must_name_owner=True)
-        _record(connection, mail, review.verdict(_category(form), "food" in form, mail.result))
+        _record(connection, mail, verdicts.verdict(_category(form), "food" in form, mail.result))
     return RedirectResponse(link("/review", skip=_skip(request), done=mail.id, owner=mail.owner), 303)
 
 
@@ -150,18 +153,12 @@ def _with_form(
     return endpoint
 
 
-def _find(connection: Connection, id_: int | str, owner: str | None, with_lines: bool = False) -> list[Found]:
-    # Not through the parser, whose `account:` would also match an owner spelled in another case.
-    terms = [Term("id", str(id_)), *([Term("account", owner)] if owner else [])]
-    return list(query.find(connection, And(tuple(terms)), 1, with_lines=with_lines))
-
-
 def _named(connection: Connection, request: Request, must_name_owner: bool = False) -> Found:
     owner = request.query_params.get("owner")
     if must_name_owner and not owner:
         raise HTTPException(400, "A correction has to say whose copy of the mail it is for.")
-    if found := _find(connection, request.path_params["id"], owner, with_lines=True):
-        return found[0]
+    if found := query.find_one(connection, request.path_params["id"], owner):
+        return found
     raise HTTPException(404, "There is no such mail in the store. It may have been forgotten.")
 
 

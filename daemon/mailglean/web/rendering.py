@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from mailglean.query.terms import DATE_FIELDS
 from mailglean.terminal import printable
 from mailglean.web import wording
 
@@ -30,7 +31,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals["link"] = link
+_templates.globals |= {"link": link, "date_fields": DATE_FIELDS}
 _templates.filters |= wording.FILTERS
 
 

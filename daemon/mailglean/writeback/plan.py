@@ -1,6 +1,6 @@
 """Deciding what one mail needs written. Real runs and dry runs share this, and it touches nothing."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -63,7 +63,7 @@ def tag_writes(copy: Copy, wishes: Wishes, is_kept: Callable[[str], bool]) -> It
 
 def transfers(live: list[Copy], wishes: Wishes, mailbox: Mailbox) -> Iterator[tuple[Write, Copy]]:
     """The copies to make of a mail that is in these places, and at most one move."""
-    mapped: Mapping[str, str] = mailbox.label_of_folder
+    mapped = mailbox.label_of_folder
     action = mailbox.account.folder_action
     folders = {copy.folder for copy in live}
     original = min(live, key=lambda copy: copy.folder in mapped)

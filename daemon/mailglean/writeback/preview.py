@@ -1,7 +1,5 @@
 """What a dry run prints in place of each write."""
 
-import os
-import signal
 import sys
 from collections.abc import Collection
 
@@ -11,7 +9,7 @@ from mailglean.store import Database
 from mailglean.store.copies import Copy
 from mailglean.store.journal import Write
 from mailglean.store.schema import messages
-from mailglean.terminal import printable
+from mailglean.terminal import say
 
 
 def preview(database: Database, write: Write, mails: Collection[Copy]) -> None:
@@ -22,12 +20,3 @@ def preview(database: Database, write: Write, mails: Collection[Copy]) -> None:
             subjects = {row.id: f"  ({row.subject[:60]})" for row in connection.execute(query)}
     for copy in mails:
         say(f"{copy.owner}/{copy.folder}/{copy.uid}: {write}{subjects.get(copy.message, '')}")
-
-
-def say(line: str) -> None:
-    try:
-        sys.stdout.write(printable(line.replace("\n", " ")) + "\n")  # one call: accounts print side by side
-        sys.stdout.flush()
-    except BrokenPipeError:  # as under `head`; in an account's thread it would pass for a lost connection
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        os.kill(os.getpid(), signal.SIGTERM)

@@ -2,11 +2,8 @@
 
 import time
 
-from imapclient.exceptions import IMAPClientError
-
 from mailglean.config import Account, Config
-from mailglean.sources.imap.connection import connect, disconnect
-from mailglean.sources.imap.mailbox import Mailbox, describe
+from mailglean.sources.imap.connection import visit
 from mailglean.store import Database
 from mailglean.store.holding import Hold
 from mailglean.store.journal import Span
@@ -64,14 +61,8 @@ def _see_through(account: Account, config: Config, database: Database, span: Spa
 
 
 def _do_it_here(account: Account, config: Config, database: Database, span: Span) -> None:
-    client = connect(account, config)
-    try:
-        mailbox = Mailbox(client, account)
+    with visit(account, config) as mailbox:
         settle_transfers(mailbox, database)
         with database.write() as connection:
             span.ask_to_undo(connection)
         finish_interrupted(mailbox, database)
-    except (OSError, IMAPClientError) as error:
-        raise UserError(f"The connection to {account.host} failed: {describe(error)}.") from None
-    finally:
-        disconnect(client)

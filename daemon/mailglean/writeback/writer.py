@@ -10,11 +10,12 @@ from mailglean.store.copies import Copy
 from mailglean.store.journal import Write
 from mailglean.store.labelling import KEYWORD_PREFIX
 from mailglean.store.statements import BATCH
-from mailglean.writeback import corrections, plan
+from mailglean.terminal import say
+from mailglean.writeback import folder_corrections, plan
 from mailglean.writeback.marks import Writes, is_rejection, write_marks
 from mailglean.writeback.modes import KEYWORDS_REJECTED, Mode, choose_mode
 from mailglean.writeback.plan import Wishes
-from mailglean.writeback.preview import preview, say
+from mailglean.writeback.preview import preview
 from mailglean.writeback.transfers import transfer
 
 _FLAG = Write("flag")
@@ -44,9 +45,9 @@ class Writer:
             if not (waiting := copies.waiting_messages(connection, self._owner, BATCH)):
                 return False
             mails = copies.copies_of(connection, self._owner, waiting)
-        if left := corrections.taken_out(mails, mailbox.label_of_folder):
+        if left := folder_corrections.taken_out(mails, mailbox.label_of_folder):
             with self._database.write() as connection:
-                corrections.note_taken_out(connection, mailbox, left)
+                folder_corrections.note_taken_out(connection, mailbox, left)
         with self._database.read() as connection:
             wishes = plan.load_wishes(connection, mailbox, mails)
         self._refused, self._missing = set(), set()

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from mailglean.config import Account, Config
 from mailglean.setup.checks.finding import Verdicts
-from mailglean.setup.logins import visit
+from mailglean.sources.imap.connection import visit
 from mailglean.writeback.modes import choose_mode
 
 

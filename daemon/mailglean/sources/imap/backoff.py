@@ -12,6 +12,5 @@ class Backoff:
     def next(self) -> float:
         """Twice as long each time, give or take, so that accounts do not all come back at once."""
         self.failures += 1
-        return min(_FIRST_SECONDS * 2.0 ** min(self.failures - 1, 16), _LONGEST_SECONDS) * random.uniform(
-            0.75, 1
-        )
+        doubled = _FIRST_SECONDS * 2.0 ** min(self.failures - 1, 16)
+        return min(doubled, _LONGEST_SECONDS) * random.uniform(0.75, 1)

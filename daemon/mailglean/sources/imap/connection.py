@@ -2,13 +2,15 @@
 
 import socket
 import ssl
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from imapclient import IMAPClient
 from imapclient.exceptions import CapabilityError, IMAPClientAbortError, IMAPClientError, LoginError
 
 from mailglean.config import Account, Config
 from mailglean.credentials import Secret, secret_for
+from mailglean.sources.imap.mailbox import Mailbox, describe
 from mailglean.terminal import printable
 from mailglean_models.errors import UserError
 
@@ -54,6 +56,18 @@ def connect(account: Account, config: Config, secret: Secret | None = None) -> I
             disconnect(client)
         raise _explain(error, account, server, secret) from None
     return client
+
+
+@contextmanager
+def visit(account: Account, config: Config, secret: Secret | None = None) -> Iterator[Mailbox]:
+    """A connection for one job. If it breaks, that is a `NetworkFault`."""
+    client = connect(account, config, secret)
+    try:
+        yield Mailbox(client, account)
+    except (OSError, IMAPClientError) as error:
+        raise NetworkFault(f"{account.host} failed after the login: {describe(error)}. Try again.") from None
+    finally:
+        disconnect(client)
 
 
 def interrupt(client: IMAPClient) -> None:

@@ -15,7 +15,7 @@ from mailglean.store.accounts import FolderState
 from mailglean.store.erasing import without_text
 from mailglean.store.places import Place
 from mailglean.store.statements import batches
-from mailglean.writeback.corrections import note_filed
+from mailglean.writeback.folder_corrections import note_filed
 
 _BATCH_MAILS = 128
 

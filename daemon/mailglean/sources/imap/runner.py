@@ -170,7 +170,7 @@ class Runner:
 
     def _wait_for_work(self, session: Session) -> None:
         while not (self._stopping.is_set() or self._woken.wait(_STORE_CHECK_SECONDS)):
-            if session.is_asked_to_write() or session.keywords.is_due():
+            if session.has_work():
                 return
 
     def _watch(self, mailbox: Mailbox, watching: set[str], cleanup: ExitStack) -> None:

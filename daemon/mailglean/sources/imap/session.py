@@ -13,7 +13,7 @@ from mailglean.sources.imap.presence import check_presence, may_have_lost_mail
 from mailglean.store import accounts, copies, journal
 from mailglean.store.accounts import FolderState
 from mailglean.store.schema import now
-from mailglean.writeback.corrections import KeywordReader
+from mailglean.writeback.keyword_corrections import KeywordReader
 from mailglean.writeback.undo import finish_interrupted
 from mailglean.writeback.writer import Writer
 
@@ -35,15 +35,15 @@ class Session:
         is_interrupted: Callable[[], bool],
         learn: Callable[[], object],
     ) -> None:
-        self.mailbox = mailbox
-        self.faults: dict[str, str] = {}  # by folder, in the last round
+        self._mailbox = mailbox
+        self._faults: dict[str, str] = {}  # by folder, in the last round
         self._database = pipeline.database
         self._owner = mailbox.account.name
         self._is_dry = run is None
         self._downloader = downloader
         self._learn = learn
         self._writer = Writer(mailbox, self._database, run)
-        self.keywords = KeywordReader(mailbox, self._database)
+        self._keywords = KeywordReader(mailbox, self._database)
         self._round_ends = self._next_progress = 0.0
         self._intake = Intake(
             mailbox,
@@ -60,7 +60,7 @@ class Session:
     @property
     def problem(self) -> str | None:
         """What does not work, although the connection does."""
-        return " ".join([*self.faults.values(), *filter(None, [self._writer.refusal])]) or None
+        return " ".join([*self._faults.values(), *filter(None, [self._writer.refusal])]) or None
 
     def retry(self) -> None:
         """In the next round, try again what the server refused."""
@@ -69,8 +69,10 @@ class Session:
         with self._database.write() as connection:
             copies.queue_refused(connection, self._owner)
 
-    def is_asked_to_write(self) -> bool:
-        """Whether another program has changed labels or asked for an undo. Cheap enough to ask often."""
+    def has_work(self) -> bool:
+        """Whether a scan is due, or another program changed labels or asked for an undo. Cheap to ask."""
+        if self._keywords.is_due():
+            return True
         with self._database.read() as connection:
             return bool(
                 copies.waiting_messages(connection, self._owner, 1)
@@ -79,12 +81,12 @@ class Session:
 
     def round(self) -> bool:
         """Read the owner's changes, then new mail, then some old mail. Returns whether more is waiting."""
-        self.faults = {}
+        self._faults = {}
         if not self._is_dry:
-            finish_interrupted(self.mailbox, self._database)
-        if not all(map(self.mailbox.has_folder, self.mailbox.watched)):
-            self.mailbox.list_folders()
-        folders = [folder for name in self.mailbox.watched if (folder := self._look_at(name))]
+            finish_interrupted(self._mailbox, self._database)
+        if not all(map(self._mailbox.has_folder, self._mailbox.watched)):
+            self._mailbox.list_folders()
+        folders = [folder for name in self._mailbox.watched if (folder := self._look_at(name))]
         self._round_ends = time.monotonic() + _ROUND_SECONDS
         more = False
         for folder in folders:
@@ -100,18 +102,18 @@ class Session:
 
     def _look_at(self, name: str) -> FolderState | None:
         """Take in what changed among a folder's known mail."""
-        if name in self.mailbox.label_of_folder and not self.mailbox.has_folder(name):
+        if name in self._mailbox.label_of_folder and not self._mailbox.has_folder(name):
             if name not in self._folders:  # so that mail which the owner puts there later counts as new
                 self._save(FolderState(self._owner, name))
             return None
         with self._faults_of(name):
-            selected = self.mailbox.select(name)
+            selected = self._mailbox.select(name)
             folder = self._state_of(selected)
-            if may_have_lost_mail(self.mailbox, self._seen.get(name)):
-                check_presence(self.mailbox, self._database, folder)
+            if may_have_lost_mail(self._mailbox, self._seen.get(name)):
+                check_presence(self._mailbox, self._database, folder)
             self._seen[name] = selected
             if self._writer.is_tagging:
-                self.keywords.read(folder)
+                self._keywords.read(folder)
             return folder
         return None
 
@@ -135,9 +137,9 @@ class Session:
         self._folders[folder.folder] = folder
 
     def _backfill(self, folders: list[FolderState]) -> bool:
-        waiting = [folder for folder in folders if folder.oldest_uid and folder.folder not in self.faults]
+        waiting = [folder for folder in folders if folder.oldest_uid and folder.folder not in self._faults]
         was_at_limit = self._is_at_limit
-        self._is_at_limit = bool(waiting) and allowance(self.mailbox, self._database) <= 0
+        self._is_at_limit = bool(waiting) and allowance(self._mailbox, self._database) <= 0
         if self._is_at_limit and not was_at_limit:
             log.warning("%s: today's download limit is reached; old mail waits for tomorrow.", self._owner)
         for folder in [] if self._is_at_limit else waiting:
@@ -171,5 +173,5 @@ class Session:
         try:
             yield
         except Refused as error:
-            self.mailbox.list_folders()
-            self.faults[name] = f'Cannot read the folder "{name}": {error}. Check its name in folders.'
+            self._mailbox.list_folders()
+            self._faults[name] = f'Cannot read the folder "{name}": {error}. Check its name in folders.'

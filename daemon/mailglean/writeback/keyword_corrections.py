@@ -1,10 +1,10 @@
-"""Telling the owner's corrections from every other change that a mailbox shows."""
+"""Telling the tags that an owner set or cleared from every other change of tags that a mailbox shows."""
 
 import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
@@ -17,8 +17,10 @@ from mailglean.store.labelling import correct
 from mailglean.store.statements import batches
 from mailglean.writeback.plan import Wishes, load_wishes
 
-# Losses at one look that are a migration or a rebuilt index, not somebody's opinion of each mail.
-_ALWAYS_BULK, _BULK_IF_MOST, _BULK_IF_WHOLE_LABEL = 50, 5, 10
+# This many losses at one look are a migration or a rebuilt index, not somebody's opinion of each mail.
+ALWAYS_BULK = 50
+_BULK_IF_MOST = 5  # and they are most of the folder's tagged mail
+_BULK_IF_WHOLE_LABEL = 10  # and they are all the mail with one label
 _SETTLING_SECONDS = 0.3
 _REST_PER_SCAN = 200  # reading every flag of a folder may take this small a share of the time
 
@@ -82,36 +84,6 @@ class KeywordReader:
         return changed
 
 
-def note_filed(connection: Connection, arrived: Collection[Copy], label: str) -> None:
-    """Mail new in a label's folder was put there by its owner, if it was in another one before."""
-    for copy in arrived:
-        others = copies.copies_of(connection, copy.owner, [copy.message])[copy.message]
-        if any(other.folder != copy.folder for other in others):
-            correct(connection, copy.owned, label, True, "folder")
-
-
-def taken_out(mails: Mapping[int, list[Copy]], label_of_folder: Mapping[str, str]) -> list[Copy]:
-    """Copies that left a label's folder while the mail is in another watched one: not archived or deleted."""
-    found = []
-    for its_copies in mails.values():
-        folders = {copy.folder for copy in its_copies if not copy.is_gone}
-        found += [
-            copy
-            for copy in its_copies
-            if copy.is_gone and copy.changes is not None and copy.folder in label_of_folder
-            if folders and copy.folder not in folders
-        ]
-    return found
-
-
-def note_taken_out(connection: Connection, mailbox: Mailbox, left: Collection[Copy]) -> None:
-    # A mail that moved to another folder was moved by someone. Mere copies can also be lost.
-    if mailbox.account.folder_action == "move" or len(left) < _ALWAYS_BULK:
-        for copy in left:
-            correct(connection, copy.owned, mailbox.label_of_folder[copy.folder], False, "folder")
-    copies.untrack(connection, left)
-
-
 def _losses(changed: Mapping[Copy, Tags]) -> list[Tags]:
     """What each mail lost, of those that did not trade one tag for another as a person does."""
     return [copy.tags - tags for copy, tags in changed.items() if copy.tags is not None and tags < copy.tags]
@@ -151,7 +123,7 @@ def _is_our_doing(copy: Copy, wishes: Wishes, label: str, present: bool) -> bool
 def _is_bulk(connection: Connection, folder: FolderState, losses: list[Tags]) -> bool:
     if len(losses) < _BULK_IF_MOST:
         return False
-    if len(losses) >= _ALWAYS_BULK or 2 * len(losses) > copies.count_tagged(connection, folder):
+    if len(losses) >= ALWAYS_BULK or 2 * len(losses) > copies.count_tagged(connection, folder):
         return True
     return any(
         count >= _BULK_IF_WHOLE_LABEL and count == copies.count_tagged(connection, folder, label)
