@@ -58,7 +58,7 @@ def as_page(explained: Sequence[tuple[Analysis, Explanation]]) -> str:
         + "</section>"
         for result, explanation in explained
     ]
-    return _PAGE + "\n".join(sections)
+    return _PAGE + printable("\n".join(sections))
 
 
 def _span(term: ShadedTerm) -> str:

@@ -151,3 +151,13 @@ def test_other_writers_sit_out_a_long_job_however_long_it_takes(sqlite_store, mo
             assert not wait([stored], 0.5).done
         stored.result()
     assert sqlite_store.subjects() == ["meanwhile"]
+
+
+def test_a_word_with_a_minus_is_never_taken_for_a_yes(sqlite_store, cli, monkeypatch):
+    for text in ("shop warranty", "shop sale"):
+        sqlite_store.add(analysis(text))
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    status, asked, _ = cli("forget", "shop", "-warranty")
+    assert (status, "Forget 1 mail for good?" in asked, len(sqlite_store.subjects())) == (1, True, 2)
+    assert cli("forget", "shop", "-y", "-warranty", "-category:bill")[0] == 0
+    assert sqlite_store.subjects() == ["shop warranty"]

@@ -25,14 +25,13 @@ app.add_typer(install_app, name="install")
 app.add_typer(train_app, name="train")
 app.add_typer(evaluate_app, name="evaluate")
 
+# Every command takes it, even one that reads no setting, so that a script can always pass it.
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="The configuration file.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-DataOption = Annotated[
-    Path, typer.Option("--data", exists=True, file_okay=False, help="The folder of public data sets.")
-]
 
 
 @app.callback()
-def _before_any_command(config: ConfigOption = None) -> None:
+def use_config(config: ConfigOption = None) -> None:
+    """Make a --config that stands before a command's name the one that the command finds."""
     if config:
         os.environ["MAILGLEAN_CONFIG"] = str(config)

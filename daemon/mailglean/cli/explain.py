@@ -28,14 +28,17 @@ def explain(
     from rich.console import Console
 
     from mailglean.explaining import as_page, in_terminal
+    from mailglean.setup.files import writing
 
     is_file = mail == "-" or os.path.exists(mail)  # noqa: PTH110 (it takes any text, however long)
     explained = list(_from_file(Path(mail), config) if is_file else _from_store(mail, config))
     for one in explained:
         Console().print(in_terminal(*one))
     if html:
-        html.touch(mode=0o600)
-        html.write_text(as_page([(result, explanation) for result, _, explanation in explained]), "utf-8")
+        page = as_page([(result, explanation) for result, _, explanation in explained])
+        with writing(html):
+            html.touch(mode=0o600)
+            html.write_text(page, "utf-8")
 
 
 def _from_file(path: Path, config: Path | None) -> Iterator[Explained]:

@@ -1,14 +1,13 @@
 """`mailglean train food` and `mailglean evaluate food`."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mailglean.cli.app import ConfigOption, evaluate_app, train_app
-from mailglean.cli.riser import OutOption, PublicData, SeedOption
-from mailglean.terminal import printable
+from mailglean.cli.training_options import DataOption, OutOption, SeedOption
+from mailglean.terminal import print_lines
 from mailglean_models.errors import UserError
 
 Archive = Annotated[
@@ -18,7 +17,11 @@ Archive = Annotated[
 
 @train_app.command("food")
 def train_food(
-    archive: Archive = None, data: PublicData = None, out: OutOption = None, seed: SeedOption = 0
+    archive: Archive = None,
+    data: DataOption = None,
+    out: OutOption = None,
+    seed: SeedOption = 0,
+    config: ConfigOption = None,
 ) -> None:
     """Train and score Mehr's two models on an archive, or with --data and --out rebuild the food model."""
     if archive and not (data or out):
@@ -37,7 +40,7 @@ def train_food(
 @evaluate_app.command("food")
 def evaluate_food(
     archive: Archive = None,
-    data: PublicData = None,
+    data: DataOption = None,
     weights: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A file from `train food` to score.")
     ] = None,
@@ -62,11 +65,11 @@ def evaluate_food(
     from mailglean_models.food.training.scoring import Scoring, mehr_on_public
 
     scoring = Scoring(FoodDetector.load(weights or SHIPPED_WEIGHTS), load_config(config).settings)
-    _print(scoring.on_written_mail())
+    print_lines(scoring.on_written_mail())
     if data:
-        _print(scoring.on_labelled(data))
-        _print(mehr_on_public(data, seed))
-        _print(scoring.on_other_mail(data) if other_mail else ())
+        print_lines(scoring.on_labelled(data))
+        print_lines(mehr_on_public(data, seed))
+        print_lines(scoring.on_other_mail(data) if other_mail else ())
 
 
 def _run_mehr(archive: list[Path], seed: int) -> None:
@@ -76,9 +79,4 @@ def _run_mehr(archive: list[Path], seed: int) -> None:
     files = MailFiles(archive)
     mails = list(mehr.subjects_and_bodies(mail.data for mail in files))
     files.raise_faults()
-    _print(mehr.report(mails, seed))
-
-
-def _print(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(printable(line), flush=True)
+    print_lines(mehr.report(mails, seed))

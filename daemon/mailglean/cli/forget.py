@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mailglean.cli.app import ConfigOption, app
-from mailglean.cli.query import TAKES_QUERY, QueryArgument, query_text
+from mailglean.cli.query_options import TAKES_QUERY, QueryArgument, query_text
 from mailglean.terminal import printable
 from mailglean_models.errors import UserError
 
@@ -17,7 +17,7 @@ _SHOWN = 10
 @app.command(context_settings=TAKES_QUERY)
 def forget(
     words: QueryArgument = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first. -y is short for it.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be erased.")] = False,
     config: ConfigOption = None,
 ) -> None:
@@ -34,6 +34,8 @@ def forget(
     from mailglean.store.forgotten import EVERYONE
     from mailglean.store.scrubbing import scrub
 
+    if words and "-y" in words:  # not declared as an option: see TAKES_QUERY
+        yes, words = True, [word for word in words if word != "-y"]
     if not (text := query_text(words).strip()):
         raise UserError("Say which mail to forget, as in: mailglean forget from:ann@example.org")
     settings = load_config(config)

@@ -44,7 +44,9 @@ def systemd(
 
 
 @install_app.command()
-def files(folder: Annotated[Path, typer.Argument(help="Where to put them.")]) -> None:
+def files(
+    folder: Annotated[Path, typer.Argument(help="Where to put them.")], config: ConfigOption = None
+) -> None:
     """Copy out the files for Sieve, Postfix, neomutt and other programs."""
     from mailglean.setup.files import copy_plugins
 

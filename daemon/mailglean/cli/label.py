@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from mailglean.cli.app import ConfigOption, app, train_app
+from mailglean.cli.query_options import TAKES_QUERY
+from mailglean.terminal import printable
 from mailglean_models.errors import UserError
 
 
-@app.command(context_settings={"ignore_unknown_options": True})
+@app.command(context_settings=TAKES_QUERY)
 def label(
     mail: Annotated[str, typer.Argument(help="An id, a Message-ID, or a query in quotes.")],
     changes: Annotated[list[str], typer.Argument(help="Labels to add (taxes, +taxes) or take off (-bill).")],
@@ -21,9 +23,8 @@ def label(
     from mailglean.query import as_query, matching, parse, quote
     from mailglean.store import Database
     from mailglean.store.labelling import correct, label_name
-    from mailglean.terminal import printable
 
-    if unknown := [change for change in changes if change.startswith("--")]:
+    if unknown := [word for word in (mail, *changes) if word.startswith("--")]:
         raise UserError(f"There is no option {unknown[0]}. To take a label off, write -bill.")
     if not mail.strip():
         raise UserError("Say which mail to label: its id, its Message-ID, or a query.")
@@ -49,7 +50,6 @@ def train_corrections(config: ConfigOption = None) -> None:
     from mailglean.config import load_config
     from mailglean.learning.retraining import retrain
     from mailglean.store import Database
-    from mailglean.terminal import printable
     from mailglean.workers import Workers
 
     settings = load_config(config)

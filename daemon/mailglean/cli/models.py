@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from mailglean.cli.app import ConfigOption, JsonOption, app
+from mailglean.cli.app import ConfigOption, JsonOption, app, use_config
 from mailglean_models import hub
 from mailglean_models.errors import UserError
 
@@ -30,17 +30,17 @@ class Entry(NamedTuple):
 @models_app.callback(invoke_without_command=True)
 def _models(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the models on this machine, or fetch one."""
-    context.obj = config
+    use_config(config)
     if not context.invoked_subcommand:
-        list_(context, as_json, config)
+        list_(as_json)
 
 
 @models_app.command("list")
-def list_(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+def list_(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the models and check the downloaded ones. Fails if one is damaged."""
     from mailglean.config import load_config
 
-    settings = load_config(config or context.obj).settings
+    settings = load_config(config).settings
     entries = [*_weights(settings), *_subject_models(settings), _encoder(settings)]
     for entry in entries:
         if as_json:
@@ -53,7 +53,6 @@ def list_(context: typer.Context, as_json: JsonOption = False, config: ConfigOpt
 
 @models_app.command()
 def fetch(
-    context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(help="By default, those that are configured.")] = None,
     config: ConfigOption = None,
 ) -> None:
@@ -61,7 +60,7 @@ def fetch(
     from mailglean.config import load_config
     from mailglean_models.subject import downloads
 
-    settings = load_config(config or context.obj).settings
+    settings = load_config(config).settings
     sources = downloads.SOURCES | {_ENCODER: hub.XLM_ROBERTA}
     configured = (settings.subject_model, _ENCODER if settings.zoner == "okapi" else "")
     wanted = names or [name for name in configured if name in sources]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mailglean.cli.app import ConfigOption, app
-from mailglean.cli.query import TAKES_QUERY, QueryArgument, query_text
+from mailglean.cli.query_options import TAKES_QUERY, QueryArgument, query_text
 from mailglean_models.errors import UserError
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 from mailglean.cli.app import ConfigOption, JsonOption, app
-from mailglean.cli.query import TAKES_QUERY, QueryArgument, query_text
+from mailglean.cli.query_options import TAKES_QUERY, QueryArgument, query_text
 from mailglean_models.errors import UserError
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mailglean.cli.app import ConfigOption, JsonOption, app
-from mailglean.cli.query import CsvOption, one_format
+from mailglean.cli.query_options import CsvOption, one_format
 
 
 @app.command()

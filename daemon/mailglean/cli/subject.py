@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mailglean.cli.app import ConfigOption, evaluate_app, train_app
+from mailglean.cli.training_options import DataOption, SeedOption
 from mailglean_models.errors import UserError
 
 if TYPE_CHECKING:
@@ -13,18 +14,14 @@ if TYPE_CHECKING:
     from mailglean_models.subject.evaluation import Example
 
 Archive = Annotated[list[Path] | None, typer.Argument(help="Any mail: mbox, pipermail, Maildir, .eml.")]
-Aeslc = Annotated[
-    Path | None, typer.Option("--data", exists=True, file_okay=False, help="The data folder, for AESLC.")
-]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed samples the same subjects.")]
 
 
 @train_app.command("subject")
 def train_subject(
     archive: Archive = None,
-    data: Aeslc = None,
+    data: DataOption = None,
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="The file of counts to write.")] = None,
-    seed: Seed = 0,
+    seed: SeedOption = 0,
     config: ConfigOption = None,
 ) -> None:
     """Count Mehr's three n-gram models over an archive, and score them on a held-out part of it."""
@@ -42,12 +39,12 @@ def train_subject(
 @evaluate_app.command("subject")
 def evaluate_subject(
     archive: Archive = None,
-    data: Aeslc = None,
+    data: DataOption = None,
     ngrams: Annotated[
         Path | None, typer.Option(help="Counts from `train subject`, instead of new ones.")
     ] = None,
     limit: Annotated[int, typer.Option(min=0, help="Score only so many mails; 0 is all.")] = 0,
-    seed: Seed = 0,
+    seed: SeedOption = 0,
     config: ConfigOption = None,
 ) -> None:
     """Score Mehr's models, extraction and the subject model on AESLC dev, or on a tenth of an archive."""

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from mailglean.cli.app import ConfigOption, DataOption, evaluate_app, train_app
+from mailglean.cli.app import ConfigOption, evaluate_app, train_app
+from mailglean.cli.training_options import OptionalEpochsOption, RequiredDataOption, SeedOption
 
 
 class Model(StrEnum):
@@ -15,21 +16,17 @@ class Model(StrEnum):
 
 
 ModelOption = Annotated[Model, typer.Option(help="The default zoner, or OKAPI (downloads 1.1 GB once).")]
-EpochsOption = Annotated[
-    int | None, typer.Option(min=1, help="Passes over the data, for each model trained.")
-]
-SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same weights.")]
 
 
 @train_app.command("zoning")
 def train(
-    data: DataOption,
+    data: RequiredDataOption,
     model: ModelOption = Model.SMALL,
     out: Annotated[
         Path | None,
         typer.Option(dir_okay=False, help="The weights file. By default, the one that is then used."),
     ] = None,
-    epochs: EpochsOption = None,
+    epochs: OptionalEpochsOption = None,
     seed: SeedOption = 0,
     config: ConfigOption = None,
 ) -> None:
@@ -47,7 +44,7 @@ def train(
 
 @evaluate_app.command("zoning")
 def evaluate(
-    data: DataOption,
+    data: RequiredDataOption,
     model: ModelOption = Model.SMALL,
     folds: Annotated[
         int, typer.Option(min=0, max=20, help="Also cross-validate on Gmane: one training a fold.")
@@ -55,7 +52,7 @@ def evaluate(
     transfer: Annotated[
         bool, typer.Option("--transfer", help="Also train on Enron, test on ASF, and back.")
     ] = False,
-    epochs: EpochsOption = None,
+    epochs: OptionalEpochsOption = None,
     seed: SeedOption = 0,
     config: ConfigOption = None,
 ) -> None:
