@@ -1,8 +1,10 @@
 """Terms as the arrays that the network takes."""
 
 import zlib
+from array import array
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +66,9 @@ def _word(word: str, language: str | None) -> tuple[bytes, bytes, int]:
     if word == UNKNOWN:
         return bytes(2 * lexicon.dimensions), b"", 0
     forms = [word, *in_english(word, language)]
-    vector = sum(map(lexicon.vector, forms)) / len(forms)
-    hashes = np.array([zlib.crc32(gram.encode()) for form in forms for gram in _ngrams(form)], np.uint32)
-    return np.float16(vector).tobytes(), hashes.tobytes(), zlib.crc32(forms[-1][:6].encode()) >> 2
+    vector = lexicon.mean_vector(forms).astype(np.float16)
+    hashes = array("I", [zlib.crc32(gram.encode()) for form in forms for gram in _ngrams(form)])
+    return vector.tobytes(), hashes.tobytes(), zlib.crc32(forms[-1][:6].encode()) >> 2
 
 
 def _ngrams(word: str) -> list[str]:
@@ -77,7 +79,7 @@ def _ngrams(word: str) -> list[str]:
 
 
 def encode(terms: Terms) -> Encoded:
-    vectors, grams, own_hashes = zip(*(_word(word, terms.language) for word in terms.words), strict=True)
+    vectors, grams, own_hashes = zip(*map(_word, terms.words, repeat(terms.language)), strict=True)
     rows = {xpath: row for row, xpath in enumerate(dict.fromkeys(terms.xpaths))}
     words, annotations = np.array(own_hashes), np.array(terms.annotations)
     in_subject = terms.xpaths.count(("subject",))
@@ -118,7 +120,5 @@ def collate(mails: Sequence[Encoded], device: torch.device) -> Batch:
     for xpath, row in rows.items():
         tags[row, : len(xpath)] = [_TAG_IDS.get(tag, 1) for tag in xpath]
     bits = (annotations[..., None] >> np.arange(len(ANNOTATORS)) & 1).astype(np.float32)
-    batch = Batch(
-        *(torch.from_numpy(array).to(device) for array in (vectors, tags, xpath_of_term, bits, mask))
-    )
+    batch = Batch(*(torch.from_numpy(part).to(device) for part in (vectors, tags, xpath_of_term, bits, mask)))
     return batch._replace(vectors=batch.vectors.float())

@@ -1,7 +1,7 @@
 """Pretrained multilingual word vectors: a word's is the mean of its pieces'."""
 
 import zlib
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -41,18 +41,23 @@ class Lexicon:
             start = end
         return pieces
 
-    def vector(self, word: str) -> NDArray[np.float32]:
-        """The vector of a lower-case word; zero if none of it is known."""
+    def mean_vector(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """The mean of some lower-case words' vectors. That of a word with no known piece is zero."""
+        rows, weights = [], []
+        for word in words:
+            known = self._known_pieces(word)
+            # Long pieces carry a word's meaning, and short ones its grammar.
+            total = len(words) * sum([len(piece) ** 2 for piece in known])
+            for piece in known:
+                rows.append(row := self._rows[piece])
+                weights.append(len(piece) ** 2 / total * self._scales.item(row))
+        vector: NDArray[np.float32] = np.array(weights, np.float32).dot(self._vectors.take(rows, 0))
+        return vector
+
+    def _known_pieces(self, word: str) -> list[str]:
         whole = WORD_START + word
         pieces = [word] if whole not in self._rows and word in self._rows else self.split(whole)
-        known = [piece for piece in pieces if piece in self._rows]
-        rows = [self._rows[piece] for piece in known]
-        # Long pieces carry a word's meaning, and short ones its grammar.
-        shares = np.array([len(piece) ** 2 for piece in known], np.float32)
-        vector: NDArray[np.float32] = (shares / max(shares.sum(), 1)) @ (
-            self._vectors[rows] * self._scales[rows]
-        )
-        return vector
+        return [piece for piece in pieces if piece in self._rows]
 
 
 @cache

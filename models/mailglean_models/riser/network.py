@@ -30,6 +30,11 @@ class Output(NamedTuple):
     tag_attention: Tensor | None  # distinct XPaths × tags
 
 
+def _tanh(values: Tensor) -> Tensor:
+    """torch's own is several times slower on AMD processors. Training keeps it, for its gradient."""
+    return values.tanh() if values.requires_grad else values.mul_(2).sigmoid_().mul_(2).sub_(1)
+
+
 class AttentionPool(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -37,7 +42,7 @@ class AttentionPool(nn.Module):
         self.query = nn.Linear(size, 1, bias=False)
 
     def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        scores = self.query(self.project(states).tanh()).squeeze(-1)
+        scores = self.query(_tanh(self.project(states))).squeeze(-1)
         attention = scores.masked_fill(~mask, -torch.inf).softmax(-1)
         return (attention.unsqueeze(1) @ states).squeeze(1), attention
 
@@ -69,6 +74,6 @@ class Riser(nn.Module):
             inputs.append(self.dropout(xpaths)[batch.xpath_of_term])
         if "A" in self.shape.variant:
             inputs.append(batch.annotations)
-        terms = self.combine(torch.cat(inputs, -1)).tanh()
+        terms = _tanh(self.combine(torch.cat(inputs, -1)))
         embedding, word_attention = self.pool(self.lstm(terms)[0], batch.mask)
         return Output(self.classify(self.dropout(embedding)), embedding, word_attention, tag_attention)

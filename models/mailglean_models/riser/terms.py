@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,10 +15,11 @@ from mailglean_models.riser.lexicon import shipped_lexicon
 
 MAX_TERMS = 200
 UNKNOWN = "<unknown>"
-_PRIVATE_BITS = sum(1 << bit for bit, name in enumerate(ANNOTATORS) if name in PRIVATE)
 _MAX_CHARS = 1400  # about what holds that many terms
 _CJK = "ぁ-ヿ一-鿿"
-_TERM = re.compile(rf"[^\W\d_{_CJK}]{{1,40}}|[{_CJK}]{{1,40}}|\d+(?:[.,:/-]\d+)*|([^\w\s])\1*")
+# A word, a number or a symbol. A rule of dashes is one term.
+_TERM = re.compile(rf"[^\W\d_{_CJK}]{{1,40}}|[{_CJK}]{{1,40}}|\d+(?:[.,:/-]\d+)*|([^\w\s])(?<!\1\1)")
+_IDEOGRAPH = re.compile("[ぁ-鿿]")
 # A plain-text version spells out the links that HTML keeps out of sight.
 _LINK = re.compile(r"[<(\[]?(?:https?://|mailto:)\S+")
 _REPLY = re.compile(r"(?:re|aw|sv|antw|odp|r|回复|回覆) ?[:：]", re.IGNORECASE)
@@ -38,35 +39,29 @@ class Terms:
 
 def read_terms(mail: Mail, zoned: Analysis) -> Terms:
     """The headers' branch of the tree comes first. `zoned` holds the language and the zoner's findings."""
-    text, starts, paths = "", [], []
+    text, ends, paths = "", [], []
     for segment in _segments(mail, zoned.own_text, zoned.forwarded_text):
-        words = segment.text[:_MAX_CHARS]
-        starts.append(len(text))
+        run = segment.text[:_MAX_CHARS]
+        text += unicodedata.normalize("NFKC", _LINK.sub("↗", run) if ":" in run else run) + " "
+        ends.append(len(text))
         paths.append(segment.xpath)
-        text += unicodedata.normalize("NFKC", _LINK.sub("↗", words) if ":" in words else words) + " "
         if len(text) > _MAX_CHARS:
             break
     spans = list(islice(_term_spans(text, zoned.language), MAX_TERMS)) or [(0, 0)]
     text = text[: spans[-1][1]]
     term_starts = [start for start, _ in spans]
+    words = ["0" if text[start : start + 1].isdigit() else text[start:end].lower() for start, end in spans]
     annotations = [0] * len(spans)
-    for bit, annotator in enumerate(ANNOTATORS.values()):
+    for bit, (name, annotator) in enumerate(ANNOTATORS.items()):
         for start, end in annotator(text):
             for index in range(bisect_left(term_starts, start), bisect_left(term_starts, end)):
                 annotations[index] |= 1 << bit
-    spellings = [text[start:end] for start, end in spans]
-    return Terms(
-        [
-            UNKNOWN if bits & _PRIVATE_BITS else "0" if spelling[:1].isdigit() else spelling.lower()
-            for spelling, bits in zip(spellings, annotations, strict=True)
-        ],
-        text,
-        spans,
-        [paths[bisect_right(starts, start) - 1] for start in term_starts],
-        annotations,
-        zoned.language,
-        mail.traits,
-    )
+                if name in PRIVATE:
+                    words[index] = UNKNOWN
+    xpaths: list[tuple[str, ...]] = []
+    for path, end in zip(paths, ends, strict=True):
+        xpaths += [path] * (bisect_left(term_starts, end) - len(xpaths))
+    return Terms(words, text, spans, xpaths, annotations, zoned.language, mail.traits)
 
 
 def _segments(mail: Mail, own_text: str, forwarded_text: str) -> Iterator[Segment]:
@@ -85,13 +80,17 @@ def _segments(mail: Mail, own_text: str, forwarded_text: str) -> Iterator[Segmen
 
 
 def _term_spans(text: str, language: str | None) -> Iterator[tuple[int, int]]:
-    for match in _TERM.finditer(text):
-        start = match.start()
-        if match[1]:  # a rule of dashes is one term
-            yield start, start + 1
-        elif "ぁ" <= text[start] <= "鿿":
-            for piece in shipped_lexicon().split(match[0], glossary(language)):
+    spans = map(re.Match.span, _TERM.finditer(text))
+    return _with_ideographs_split(spans, text, language) if _IDEOGRAPH.search(text) else spans
+
+
+def _with_ideographs_split(
+    spans: Iterator[tuple[int, int]], text: str, language: str | None
+) -> Iterator[tuple[int, int]]:
+    for start, end in spans:
+        if _IDEOGRAPH.match(text, start):
+            for piece in shipped_lexicon().split(text[start:end], glossary(language)):
                 yield start, start + len(piece)
                 start += len(piece)
         else:
-            yield match.span()
+            yield start, end

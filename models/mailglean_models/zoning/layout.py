@@ -29,10 +29,12 @@ def rows_of(lines: Sequence[Line], html_lines: Sequence[Line] = ()) -> list[Row]
         if not text or text.isspace():
             continue
         marks = ""
-        if (match := _QUOTE_MARKS.match(text)) and not _is_escaped_from(text, rows):
+        if (match := _QUOTE_MARKS.match(text)) and not (match[0] == ">" and _is_escaped_from(text, rows)):
             marks, text = match[0], text[match.end() :]
             depth += marks.count(">") + marks.count("＞")
-        rows.append(Row(number, marks, text, depth, container or containers.get(text.strip(), "")))
+        if containers and not container:
+            container = containers.get(text.strip(), "")
+        rows.append(Row(number, marks, text, depth, container))
     return rows
 
 
