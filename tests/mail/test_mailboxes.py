@@ -1,5 +1,7 @@
 import gzip
 import re
+from io import BytesIO
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 from mailglean_models.errors import UserError
 from mailglean_models.mail import identify, read_mailbox
-from mailglean_models.mail.mbox import split_mbox
+from mailglean_models.mail.mbox import blocks_of, split_mbox
 from support import make_mail
 
 ONE, TWO = make_mail("One", "From here on, café\n"), make_mail("Two")
@@ -88,10 +90,11 @@ def test_an_unescaped_from_line_does_not_split_a_mail():
 body_lines = st.sampled_from([b"", b"text", b"From me", b">From me", SEPARATOR.strip(), b"Subject: no", b" "])
 
 
-@given(st.lists(st.lists(body_lines, max_size=6), min_size=1, max_size=4))
-def test_splitting_undoes_writing(bodies):
+@given(st.lists(st.lists(body_lines, max_size=6), min_size=1, max_size=4), st.integers(1, 200))
+def test_splitting_undoes_writing_wherever_the_blocks_end(bodies, block_bytes):
     messages = [b"Subject: x\n\n" + b"".join(line + b"\n" for line in body) for body in bodies]
-    assert list(split_mbox(mbox(messages).splitlines(keepends=True))) == messages
+    with patch("mailglean_models.mail.mbox._BLOCK_BYTES", block_bytes):
+        assert list(split_mbox(blocks_of(BytesIO(mbox(messages))))) == messages
 
 
 @pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from mailglean_models.errors import UserError
 from mailglean_models.mail.decoding import decode
 from mailglean_models.mail.limits import MAX_MESSAGE_BYTES
-from mailglean_models.mail.mbox import split_mbox
+from mailglean_models.mail.mbox import blocks_of, split_mbox
 
 _MAIL_HEADER = re.compile(
     rb"^(?:from|to|subject|date|received|message-id|return-path|mime-version|content-type|delivered-to):",
@@ -90,7 +90,7 @@ def _read_file(path: Path) -> Iterator[RawMail]:
 
 
 def _read_stream(source: str, file: io.BufferedReader) -> Iterator[RawMail]:
-    stream: IO[bytes] | gzip.GzipFile = file
+    stream: io.BufferedIOBase = file
     magic = file.peek(2)[:2]
     if magic == b"\x1f\x8b":
         stream = gzip.GzipFile(fileobj=file)
@@ -105,7 +105,7 @@ def _read_stream(source: str, file: io.BufferedReader) -> Iterator[RawMail]:
     if not first:  # an empty mbox
         return
     if first.startswith(b"From "):
-        for number, data in enumerate(split_mbox(chain([first], stream)), 1):
+        for number, data in enumerate(split_mbox(chain([first], blocks_of(stream))), 1):
             yield RawMail(f"{source}#{number}", data)
         return
     if first.strip().isdigit() and len(first) < 20:  # Apple's .emlx: a length, the mail, a property list

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from io import BufferedIOBase, BytesIO
 
 # Pipermail and mboxo writers leave "From " in bodies unescaped, so a separator must also have a time, or be
 # Thunderbird's bare one, and be followed by a header.
@@ -10,27 +11,40 @@ _HEADER = re.compile(rb"[!-9;-~]{1,100}:")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _IDENTIFYING = re.compile(rb"^(?:from|date|subject|message-id|received|to):", re.IGNORECASE | re.MULTILINE)
 _BLANK = (b"\n", b"\r\n")
+_BLOCK_BYTES = 2**14
 
 
-def split_mbox(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """The messages after the first separator, without separators or mboxrd's escapes (RFC 4155)."""
+def blocks_of(stream: BufferedIOBase) -> Iterator[bytes]:
+    """Runs of whole lines. Each comes before the next is read, so a damaged file gives all that it can."""
+    while block := stream.read1(_BLOCK_BYTES):
+        whole = block.rfind(b"\n") + 1
+        yield block[:whole]
+        yield block[whole:] + stream.readline()
+
+
+def split_mbox(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The messages in runs of whole lines, without separators or mboxrd's escapes (RFC 4155)."""
     message: list[bytes] = []
     candidate: list[bytes] = []  # a possible separator and the headers after it
-    for line in lines:
-        if candidate:
-            if _HEADER.match(line) or (len(candidate) > 1 and line[:1] in b" \t"):
-                candidate.append(line)
-                continue
-            if _opens_message(candidate):
-                yield from _finished(message)
-                message = candidate[1:]
+    for block in blocks:
+        if not candidate and b"From " not in block:  # as in most of an attachment
+            message.append(block)
+            continue
+        for line in BytesIO(block):
+            if candidate:
+                if _HEADER.match(line) or (len(candidate) > 1 and line[:1] in b" \t"):
+                    candidate.append(line)
+                    continue
+                if _opens_message(candidate):
+                    yield from _finished(message)
+                    message = candidate[1:]
+                else:
+                    message += candidate
+                candidate = []
+            if line[0] == 70 and _SEPARATOR.fullmatch(line):  # "F"
+                candidate = [line]
             else:
-                message += candidate
-            candidate = []
-        if line[0] == 70 and _SEPARATOR.fullmatch(line):  # "F"
-            candidate = [line]
-        else:
-            message.append(line[1:] if line[0] == 62 and _ESCAPED_FROM.match(line) else line)  # ">"
+                message.append(line[1:] if line[0] == 62 and _ESCAPED_FROM.match(line) else line)  # ">"
     if _opens_message(candidate):
         yield from _finished(message)
         message, candidate = candidate[1:], []
@@ -42,7 +56,8 @@ def _opens_message(candidate: list[bytes]) -> bool:
 
 
 def _finished(message: list[bytes]) -> Iterator[bytes]:
-    # The blank line before a separator belongs to the mbox.
-    data = b"".join(message[:-1] if message and message[-1] in _BLANK else message)
-    if data.strip():
-        yield data
+    data = b"".join(message)
+    last_line = data.rfind(b"\n", 0, -1) + 1
+    if data and not data.isspace():
+        # The blank line before a separator belongs to the mbox.
+        yield data[:last_line] if data[last_line:] in _BLANK else data

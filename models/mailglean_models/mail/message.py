@@ -79,7 +79,7 @@ def _join(bodies: list[Body], cuts: list[str]) -> list[Line]:
 def _read_attachments(tree: Message, mail: Mail) -> None:
     for part in tree.walk():
         kind = part.get_content_type()
-        if kind in ("text/calendar", "application/ics"):
+        if kind in mime.CALENDAR_TYPES:
             if len(data := mime.content(part)) <= _MAX_CALENDAR_BYTES:
                 mail.calendars.append(decode(data, part.get_content_charset()))
         elif not kind.startswith(("image/", "multipart/", "text/html")) and (name := part.get_filename()):

@@ -1,11 +1,11 @@
 """The MIME tree, and which of its parts a reader would see."""
 
 import binascii
-import email
 import re
 from collections.abc import Iterator
 from email.errors import MissingHeaderBodySeparatorDefect
 from email.message import Message
+from email.parser import BytesFeedParser
 from itertools import count
 
 from mailparser.utils import RecoveringMessage
@@ -13,6 +13,10 @@ from mailparser.utils import RecoveringMessage
 from mailglean_models.mail import limits
 from mailglean_models.mail.limits import MailTooComplex
 
+TEXT_TYPES = ("text/plain", "text/html")
+CALENDAR_TYPES = ("text/calendar", "application/ics")
+
+_FEED_BYTES = 8192
 _HEADER_END = re.compile(rb"\n\r?\n")
 _LEADING_JUNK = b"\xef\xbb\xbf\r\n"  # a byte-order mark or blank lines, as editors save them
 _ENCLOSED = ("message/rfc822", "message/global")
@@ -63,7 +67,7 @@ class _Part(RecoveringMessage):  # type: ignore[misc]
 
 
 def read_tree(data: bytes) -> Message:
-    """Parse a raw message, or raise `MailTooComplex`."""
+    """Parse a raw message, or raise `MailTooComplex`. Attachments that are never read lose content."""
     if len(data) > limits.MAX_MESSAGE_BYTES:
         raise MailTooComplex(f"larger than {limits.MAX_MESSAGE_BYTES >> 20} MB")
     data = data.lstrip(_LEADING_JUNK)
@@ -73,14 +77,9 @@ def read_tree(data: bytes) -> Message:
 
 
 def _parse(data: bytes, depth: int, numbering: Iterator[int]) -> _Part:
-    def new_part() -> _Part:
-        part = _Part()
-        part.depth, part.numbering = depth, numbering
-        return part
-
-    tree = email.message_from_bytes(data, new_part)
+    tree = _parse_skipping_attachments(data, depth, numbering)
     if any(isinstance(defect, MissingHeaderBodySeparatorDefect) for defect in tree.defects):
-        tree = email.message_from_bytes(_with_mended_headers(data, tree), new_part)
+        tree = _parse_skipping_attachments(_with_mended_headers(data, tree), depth, numbering)
     for part in list(tree.walk()):
         if is_enclosed(part) and not part.is_multipart():
             enclosed = content(part)
@@ -88,6 +87,32 @@ def _parse(data: bytes, depth: int, numbering: Iterator[int]) -> _Part:
             part.attach(_Part())  # counted against the limits before it is read
             part.set_payload([_parse(enclosed, part.depth + 1, numbering)])
     return tree
+
+
+def _parse_skipping_attachments(data: bytes, depth: int, numbering: Iterator[int]) -> _Part:
+    """The parser looks at every line in Python, so it is spared the bulk of what nothing will read."""
+    parts: list[_Part] = []
+
+    def new_part() -> _Part:
+        parts.append(part := _Part())
+        part.depth, part.numbering = depth, numbering
+        return part
+
+    parser, fed = BytesFeedParser(new_part), 0
+    while fed < len(data):
+        end = data.find(b"\n", fed + _FEED_BYTES) + 1 or len(data)
+        parser.feed(chunk := data[fed:end])
+        fed = end
+        # Only a boundary ends a part, and it has dashes. The parser notices one a line late.
+        if parts and _is_unread(parts[-1]) and b"-" not in chunk:
+            dash = data.find(b"-", fed)
+            fed = len(data) if dash < 0 else data.rfind(b"\n", 0, dash) + 1
+    return parser.close()
+
+
+def _is_unread(part: Message) -> bool:
+    kind = part.get_content_type()
+    return kind not in TEXT_TYPES + CALENDAR_TYPES and not kind.startswith(("multipart/", "message/"))
 
 
 def _with_mended_headers(data: bytes, tree: Message) -> bytes:
@@ -125,7 +150,7 @@ def content(part: Message) -> bytes:
 def is_text(part: Message) -> bool:
     """Whether this leaf is body text. A multipart whose boundary never appears still has text to read."""
     kind = part.get_content_type()
-    return not part.is_multipart() and (kind in ("text/plain", "text/html") or kind.startswith("multipart/"))
+    return not part.is_multipart() and (kind in TEXT_TYPES or kind.startswith("multipart/"))
 
 
 def shown_parts(part: Message, prefer: str) -> Iterator[Message]:

@@ -7,10 +7,9 @@ from imapclient import IMAPClient
 from imapclient.exceptions import ProtocolError
 
 from mailglean_models.mail.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MAX_PARTS
+from mailglean_models.mail.mime import CALENDAR_TYPES, TEXT_TYPES
 
 _SMALL_PART_BYTES = 32 * 2**10  # not worth leaving out
-_READ_TYPES = ("text/calendar", "application/ics")
-_TEXT_TYPES = ("text/plain", "text/html")
 
 Structure = Any  # a BODYSTRUCTURE (RFC 3501 section 7.4.2), as nested tuples
 
@@ -60,8 +59,8 @@ class _Part:
             if self.kind == "message/rfc822" and header.endswith("MIME"):
                 self.children.append(_Part(structure[8], f"{prefix}HEADER", f"{prefix}TEXT", prefix))
             elif structure[6] > _SMALL_PART_BYTES and not self.kind.startswith(("multipart/", "message/")):
-                is_read = self.kind in _TEXT_TYPES and not (in_mixed and _is_attached_text(structure))
-                self.is_left_out = not is_read and self.kind not in _READ_TYPES
+                is_read = self.kind in TEXT_TYPES and not (in_mixed and _is_attached_text(structure))
+                self.is_left_out = not is_read and self.kind not in CALENDAR_TYPES
         self.is_cut: bool = self.is_left_out or any(child.is_cut for child in self.children)
 
     def sections(self) -> list[str]:
@@ -74,7 +73,7 @@ class _Part:
         if not self.is_cut:
             return header + fetched[self.body]
         parsed = BytesHeaderParser().parsebytes(header)
-        is_text = self.kind in _TEXT_TYPES
+        is_text = self.kind in TEXT_TYPES
         if parsed.get_content_type() != self.kind or (
             is_text and parsed.get_content_disposition() != "attachment"
         ):
