@@ -15,7 +15,13 @@ from mailglean.workers import WorkerDied, Workers
 from mailglean_models.errors import UserError
 from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
-from mailglean_models.subject.suggester import WITHOUT_MODEL, Suggestion, suggest_subjects, version_of
+from mailglean_models.subject.suggester import (
+    EVER_WITHOUT_MODEL,
+    WITHOUT_MODEL,
+    Suggestion,
+    suggest_subjects,
+    version_of,
+)
 
 _BATCH = 64
 _NICENESS = 19
@@ -95,4 +101,4 @@ class SubjectFiller(Background):
         if self.context.dry_run:
             return False
         has_model = version_of(self._workers.settings) != WITHOUT_MODEL
-        return bool(self._backlog.fill_batch(None) or (has_model and self._backlog.fill_batch(WITHOUT_MODEL)))
+        return any(map(self._backlog.fill_batch, (None, *(EVER_WITHOUT_MODEL if has_model else ()))))

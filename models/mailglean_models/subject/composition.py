@@ -26,9 +26,8 @@ _FACTS = {
     "event": ("starts", "location"),
 }
 _DEPARTMENT = re.compile(
-    r"(?:[ ,|–-]+(?:billing|accounts?|receipts?|orders?|reservations?|bookings?"
-    r"|notifications?|alerts?|support"
-    r"|customer (?:service|care)|team|no-?reply|kundenservice|service client))+$"
+    r"(?:[ ,|–-]+(?:billing|accounts?|receipts?|orders?|reservations?|bookings?|notifications?|alerts?"
+    r"|support|customer (?:service|care)|team|no-?reply|kundenservice|service client))+$"
     r"|^(?:no|do[ -]?not)[ -]?reply$",
     re.IGNORECASE,
 )

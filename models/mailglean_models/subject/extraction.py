@@ -12,8 +12,8 @@ _MAX_UNSPACED_LENGTH = 34
 _SENTENCES = 8
 _LEAD_IN = re.compile(
     r"(?:(?:yes|so|well|also|however|ja|oui|sí|sim), +|(?:ok|okay|and|but|fyi|btw|unfortunately)\b[,:]? +"
-    r"|(?:just )?(?:a (?:quick |friendly )?(?:reminder|note|heads.up) (?:that"
-    r"|to)|to let you know(?: that)?) +"
+    r"|(?:just )?(?:a (?:quick |friendly )?(?:reminder|note|heads.up) (?:that|to)"
+    r"|to let you know(?: that)?) +"
     r"|(?:i|we)(?: just| am| are|'m|'re| would|'d)* (?:wanted|want|like|writing|pleased|happy) to "
     r"(?:(?:let you know|inform you|announce|tell you|remind you)(?: that)? +)?"
     r"|(?:please )?(?:find |see )?(?:attached|enclosed)(?: please find| is| are)? +|here(?: is| are|'s) +"
@@ -24,6 +24,8 @@ _LEAD_IN = re.compile(
 _CLAUSE_END = re.compile(
     r"[,;:] | [-–—(]|[，、；：（]| (?=(?:and|but|because|so|which|und|et|mais|pero|porque|ma) )"
 )
+_NAME_WORDS = 3
+_NAME_PARTICLES = frozenset(("van", "von", "der", "den", "de", "del", "da", "dos", "di", "la", "le", "bin"))
 _DANGLING = frozenset(
     """that with from about your this their will have been into which eine einen einem einer dass nach über
     dans pour avec votre notre cette para sobre como desde della delle degli nella alla voor naar""".split()  # noqa: SIM905
@@ -35,7 +37,11 @@ def extract(sentences: Sequence[str], topic: str) -> list[str]:
     on_topic = {word[:6] for word in WORD.findall(topic.lower()) if len(word) > 3}
     counts = Counter(word[:6] for text in sentences for word in set(WORD.findall(text.lower())))
     scored: list[tuple[float, str]] = []
+    # What looks like a name may be a heading above the text. Further down, it signs the mail.
+    opening = next((at for at, sentence in enumerate(sentences) if not _is_like_name(sentence)), 0)
     for position, sentence in enumerate(sentences[:_SENTENCES]):
+        if position >= opening and _is_like_name(sentence):
+            continue
         piece = max(sentence.split(GAP), key=weight_of).strip()
         if (lead_in := _LEAD_IN.match(piece)) and weight_of(piece[lead_in.end() :]) >= 2:
             piece = piece[lead_in.end() :]
@@ -48,6 +54,14 @@ def extract(sentences: Sequence[str], topic: str) -> list[str]:
         score += 1.5 * min(len(on_topic & {word.lower()[:6] for word in words}), 2)
         scored.append((score, phrase[0].upper() + phrase[1:] if words[0].islower() else phrase))
     return [phrase for _, phrase in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def _is_like_name(sentence: str) -> bool:
+    """Whether this is one word, or a few with capitals: "ann", "Ann-Marie de Wit", "Regards, J. Ott"."""
+    words = [word for word in WORD.findall(sentence) if word not in _NAME_PARTICLES]
+    if any(mark.isdigit() or mark in "?？" for mark in sentence) or weight_of(" ".join(words)) > _NAME_WORDS:
+        return False
+    return all(word[0].isupper() for word in words) or (len(words) == 1 and sentence[-1] not in "!。")
 
 
 def shorten(text: str, limit: int = MAX_LENGTH) -> str:

@@ -15,9 +15,8 @@ _GENERIC = frozenset(
     schedule status summary trip up update updates visit""".split()  # noqa: SIM905
 )
 _CALENDAR = re.compile(
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?"
-    r"|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
-    r"|(?:nov|dec)(?:ember)?|[ap]m"
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?|[ap]m"
 )
 _ENDING = re.compile(r"(?:ations?|ions?|ments?|ing|ed|es|e|s|al)$")
 _REPLY_MARK = re.compile(r"(?:\s*(?:re|fwd?|subject(?: line)?)\s*:)*\s*", re.IGNORECASE)

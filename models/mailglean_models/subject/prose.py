@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from mailglean_models.subject.redaction import GAP
+from mailglean_models.subject.redaction import GAP, WRAPPED_WIDTH
 
-MAX_CHARS = 4000  # a mail says what it is about long before this
+_MAX_CHARS = 4000  # a mail says what it is about long before this
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 WORD = re.compile(r"[^\W_]+")
 
@@ -27,8 +27,8 @@ _ADDRESSEE = re.compile(
 _COURTESY = re.compile(
     r"\W*(?:(?:i |we )?hope (?:you|this|all|that you|every)|how are you|sorry (?:for|to)|sent from my"
     r"|(?:view|read) (?:this|in|it|online)|having trouble|if you (?:have any|cannot|can't)|unsubscribe"
-    r"|(?:please )?let (?:me|us) know if you have|(?:ich )?hoffe,? (?:es|du|ihr"
-    r"|sie|dir)|j'espère que|espero que (?:est|te|se)"
+    r"|(?:please )?let (?:me|us) know if you have|(?:ich )?hoffe,? (?:es|du|ihr|sie|dir)"
+    r"|j'espère que|espero que (?:est|te|se)"
     r"|spero (?:che )?(?:tu|stia)|ik hoop dat|mam nadzieję|надеюсь)"
     r"|.{0,20}(?:お世話にな|お疲れ様|おつかれさま|よろしくお願い|ありがとうございま)|.{0,16}(?:と申します|[^\W\u3040-\u309f]です)。$(?<!.{15})",
     re.IGNORECASE,
@@ -52,16 +52,22 @@ _DECORATION = re.compile(r"[*_=~#|-]{2,}|\[(?:image|cid)[^\]]{0,80}\]|[<\[(]\s*"
 _SUBJECT_PREFIX = re.compile(
     r"(?:\s*(?:\[[^\]]{0,40}\]|(?i:re|aw|sv|fwd?|wg|tr|rv|enc|res|odp|antw|r|i|отв|回复|转发|転送) ?[:：]))*"
 )
-_WRAPPED_WIDTH = 50
+_TERMINAL_CODE = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B"
+    # A pasted log keeps its colours but loses their escape. "[30m walk]" is none.
+    r"|(?:\^\[|\ufffd)?\[\d{1,2}(?:;\d{1,3})*m(?![^\[\]\n]{0,30}\])"
+)
+_STYLING = re.compile(r"(?:color|background) ?[:=] ?[\"']?(?:#[\da-f]{3}|rgba?\()", re.IGNORECASE)
 
 
 def visible(text: str) -> str:
     """The opening of `text`, cut between words, without controls and invisible characters."""
-    text = text[: 8 * MAX_CHARS]  # marketing mail opens with long runs of invisible padding
+    text = text[: 8 * _MAX_CHARS]  # marketing mail opens with long runs of invisible padding
+    text = _TERMINAL_CODE.sub("", text)
     unseen = {ord(c): _stand_in(c) for c in set(text) if not c.isprintable() or c == "\u034f"}
     text = re.sub(" {2,}", " ", unicodedata.normalize("NFC", text.translate(unseen)))
-    if len(text) > MAX_CHARS:
-        text = text[:MAX_CHARS].rstrip("0123456789.,:/-")
+    if len(text) > _MAX_CHARS:
+        text = text[:_MAX_CHARS].rstrip("0123456789.,:/-")
         text = text if UNSPACED.search(text[-40:]) else text.rpartition(" ")[0]
     return text
 
@@ -104,7 +110,7 @@ def _blocks(text: str) -> list[str]:
     for raw in text.split("\n"):
         line = "" if raw.startswith(">") or _is_menu(raw) else " ".join(_DECORATION.sub(" ", raw).split())
         bullet = _BULLET.match(raw)
-        wrapped = len(above) >= _WRAPPED_WIDTH or (line[:1].islower() and not above.endswith(","))
+        wrapped = len(above) >= WRAPPED_WIDTH or (line[:1].islower() and not above.endswith(","))
         if UNSPACED.search(above[-2:]) and len(above) >= 20 and line and not bullet:
             blocks[-1] += line
         elif (
@@ -129,4 +135,5 @@ def _is_menu(line: str) -> bool:
 
 def _is_prose(sentence: str) -> bool:
     letters = sum(c.isalpha() or unicodedata.category(c)[0] == "M" for c in sentence)
-    return letters >= 2 and letters >= 0.4 * len(sentence) and sum(map(sentence.count, "{}<>=\\_")) < 3
+    is_code = sum(map(sentence.count, "{}<>=\\_")) >= 3 or _STYLING.search(sentence)
+    return letters >= 2 and letters >= 0.4 * len(sentence) and not is_code

@@ -6,6 +6,7 @@ A subject shows in lists and on lock screens, so in doubt a word goes.
 import re
 
 GAP = "\ufffc"  # stands where something was taken out; no phrase is read across it
+WRAPPED_WIDTH = 50  # a line this long may go on in the next
 
 _ENDING = "[a-zà-žа-я]*"  # of an inflected word
 _PASSWORD = re.compile(
@@ -53,7 +54,6 @@ _ORDINARY_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _NEARBY_LINES = 2
-_WRAPPED_WIDTH = 50
 
 
 def redact(text: str, is_about_signing_in: bool = False) -> str:
@@ -120,10 +120,10 @@ def _without_values(line: str, secrets: set[str]) -> tuple[str, bool]:
             if gives or (password and (_BARE_VALUE.match(tail) or _USING.search(head[-40:]))):
                 _remember(value if gives and gives[0] in (":", "=", "is") else "", secrets)
                 is_open = not sentence.rstrip().endswith((".", "!", "?", "。"))
-                runs_on = is_open and (len(line) > _WRAPPED_WIDTH or not value.strip())
+                runs_on = is_open and (len(line) > WRAPPED_WIDTH or not value.strip())
                 sentence = f"{head}{cue[0]} {GAP}"
             else:
-                runs_on = bool(password) and not tail.strip() and len(line) > _WRAPPED_WIDTH
+                runs_on = bool(password) and not tail.strip() and len(line) > WRAPPED_WIDTH
                 sentence = head + sentence[cue.start() :]
         else:
             runs_on = False

@@ -16,8 +16,9 @@ from mailglean_models.subject.prose import WORD, sentences_of, topic_of, visible
 from mailglean_models.subject.redaction import GAP, redact
 from mailglean_models.subject.reranking import rerank
 
-_RULES = 1  # raise it when the same mail would get another subject
-WITHOUT_MODEL = f"extracted-{_RULES}"
+_RULES = 2  # raise it when the same mail would get another subject
+EVER_WITHOUT_MODEL = tuple(f"extracted-{rules}" for rules in range(1, _RULES + 1))  # as stores hold them
+WITHOUT_MODEL = EVER_WITHOUT_MODEL[-1]
 _MODEL_LANGUAGES = ("en", "de", "fr", "ro")
 _FEWEST_WORDS = 5  # with less to read, the model makes things up
 
