@@ -1,12 +1,12 @@
-"""Downloading a published model, for `mailglean models fetch`. Analysis never uses the network."""
+"""Downloading a published model. Analysis never uses the network."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from mailglean_models.errors import UserError
 
-# Never the pickled weights that many repositories also hold.
-_FILES = ["config.json", "*token*.json", "generation_config.json", "*.model", "model.safetensors"]
+_WEIGHTS = "model.safetensors"  # never the pickled ones that many repositories also hold
+_OTHER_FILES = ["config.json", "*token*.json", "generation_config.json", "*.model"]
 
 
 class Source(NamedTuple):
@@ -16,25 +16,32 @@ class Source(NamedTuple):
     revision: str
     megabytes: int
 
+    @property
+    def notice(self) -> str:
+        return f"Downloading {self.repository} ({self.megabytes} MB) from Hugging Face, once."
+
 
 XLM_ROBERTA = Source("FacebookAI/xlm-roberta-base", "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089", 1130)
 
 
-def download(source: Source, folder: Path | None = None, again: bool = False) -> None:
+def download(source: Source, folder: Path | None = None, again: bool = False) -> Path:
     """Download into `folder`, or else into the hub's cache. Files that are there stay, unless `again`."""
     from huggingface_hub import snapshot_download
 
     try:
-        found = snapshot_download(
-            source.repository,
-            revision=source.revision,
-            local_dir=folder,
-            allow_patterns=_FILES,
-            force_download=again,
-            token=False,
-        )
+        # The weights come last, so that a download which has them is whole.
+        for files in (_OTHER_FILES, [_WEIGHTS]):
+            found = snapshot_download(
+                source.repository,
+                revision=source.revision,
+                local_dir=folder,
+                allow_patterns=files,
+                force_download=again,
+                token=False,
+            )
         # With no network, the client hands back whatever an earlier attempt left.
-        (Path(found) / "model.safetensors").stat()
+        (Path(found) / _WEIGHTS).stat()
+        return Path(found)
     except Exception as error:  # the client lets through the errors of whichever transport it used
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0] or type(error).__name__
         raise UserError(
@@ -47,5 +54,5 @@ def cached_weights(source: Source) -> Path | None:
     """The weights of a model that was downloaded into the hub's cache."""
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(source.repository, "model.safetensors", revision=source.revision)
+    found = try_to_load_from_cache(source.repository, _WEIGHTS, revision=source.revision)
     return Path(found) if isinstance(found, str) else None

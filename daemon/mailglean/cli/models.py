@@ -74,11 +74,7 @@ def fetch(
             print(f"{name} is installed already, in {entries[name].path}.")
             continue
         source = sources[name]
-        print(
-            f"Downloading {source.repository} ({source.megabytes} MB) from Hugging Face, once. "
-            "No mail is sent, and afterwards the model works offline.",
-            flush=True,
-        )
+        print(source.notice, "No mail is sent, and afterwards the model works offline.", flush=True)
         if name == _ENCODER:
             hub.download(source, again=entries[name].state == "damaged")
             print(f"Installed {name} in {_encoder(settings).path}.")

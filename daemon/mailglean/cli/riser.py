@@ -48,7 +48,7 @@ def train_lexicon(out: OutArgument, config: ConfigOption = None) -> None:
     """Rebuild the word vectors from a multilingual encoder, which is downloaded (470 MB)."""
     from mailglean_models.riser.training.distil import distil_lexicon
 
-    distil_lexicon(out)
+    distil_lexicon(out, print)
 
 
 @evaluate_app.command("riser")

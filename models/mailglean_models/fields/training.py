@@ -6,9 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from safetensors.torch import save_file
 from scipy.optimize import minimize
 from sklearn.feature_extraction import DictVectorizer
 
@@ -19,14 +17,13 @@ from mailglean_models.fields.extractor import BIAS, FIELDS_OF, FINDERS, FieldExt
 from mailglean_models.mail import parse
 from mailglean_models.metrics import Counts
 from mailglean_models.result import FIELDS
+from mailglean_models.saving import save_weights
 
 _RENDERINGS = 3
 _SMALLEST_WEIGHT = 0.02
 
-
-Choice = list[
-    tuple[list[str], bool]
-]  # one mail's candidates for a field: their features, and which are right
+# One mail's candidates for a field: their features, and which are right.
+Choice = list[tuple[list[str], bool]]
 
 
 def train(records: Sequence[Record], seed: int = 0) -> FieldExtractor:
@@ -48,13 +45,14 @@ def train(records: Sequence[Record], seed: int = 0) -> FieldExtractor:
 
 
 def save(extractor: FieldExtractor, path: Path) -> None:
-    tensors = {
-        name: torch.tensor(list(weights.values())).half() for name, weights in extractor.weights.items()
+    arrays = {
+        name: np.array(list(weights.values()), np.float32).astype(np.float16)
+        for name, weights in extractor.weights.items()
     }
     names = {
         name: json.dumps(list(weights), ensure_ascii=False) for name, weights in extractor.weights.items()
     }
-    save_file(tensors, path, names)
+    save_weights(arrays, path, names)
 
 
 def score(outcomes: Iterable[tuple[Record, dict[str, str]]]) -> dict[str, Counts]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from mailglean_models.errors import UserError
@@ -14,6 +13,7 @@ from mailglean_models.riser.encoding import NGRAM_BUCKETS, Encoded, collate
 from mailglean_models.riser.lexicon import shipped_lexicon
 from mailglean_models.riser.network import Output, Riser, Shape
 from mailglean_models.riser.quantize import quantize
+from mailglean_models.saving import save_weights
 from mailglean_models.weights import load_weights
 
 
@@ -62,12 +62,8 @@ class CategoryModel(nn.Module):
         tensors = {name: tensor.detach().cpu() for name, tensor in self.state_dict().items()}
         table, scales = quantize(tensors.pop("ngrams.table").T)
         tensors = {name: tensor.half().contiguous() for name, tensor in tensors.items()}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".part")
-        save_file(
-            tensors | {"table": table, "scales": scales}, unfinished, {"lexicon": shipped_lexicon().version}
-        )
-        unfinished.replace(path)
+        tensors |= {"table": table, "scales": scales}
+        save_weights(tensors, path, {"lexicon": shipped_lexicon().version}, private=True)
 
     @classmethod
     def load(cls, path: Path) -> tuple["CategoryModel", str]:

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 from scipy.sparse import coo_array, csr_array
 
 from mailglean_models.errors import UserError
+from mailglean_models.saving import save_weights
 
 KINDS = ("subject-bigram", "body-unigram", "body-bigram")
 _EDGE = 0  # START as the token before, END as the token after
@@ -89,12 +89,7 @@ class NgramModels:
         for name, counts in (("after", self._after.tocoo()), ("beside", self._beside.tocoo())):
             tensors[name] = np.array([counts.data, counts.row, counts.col], np.int32)
         metadata = {"words": json.dumps([self._words, list(self._body_words)])}
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)  # it holds the words of private mail
-            save_file(tensors, path, metadata)
-        except (OSError, SafetensorError) as error:
-            raise UserError(f"Cannot write {path}: {error}") from error
+        save_weights(tensors, path, metadata, private=True)  # it holds the words of private mail
 
     @classmethod
     def load(cls, path: Path) -> "NgramModels":

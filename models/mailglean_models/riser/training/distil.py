@@ -2,16 +2,22 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from transformers import AutoModel, AutoTokenizer
 
+from mailglean_models.hub import Source, cached_weights, download
 from mailglean_models.riser.lexicon import WORD_START, pack_pieces
 from mailglean_models.riser.quantize import quantize
+from mailglean_models.saving import save_weights
 
-ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENCODER = Source(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    470,
+)
 DIMENSIONS = 128
 # How many pieces of each script are kept, the most frequent first.
 _QUOTAS = {
@@ -23,9 +29,12 @@ _QUOTAS = {
 }
 
 
-def distil_lexicon(path: Path) -> None:
-    tokenizer = AutoTokenizer.from_pretrained(ENCODER)
-    encoder = AutoModel.from_pretrained(ENCODER).eval()
+def distil_lexicon(path: Path, report: Callable[[str], None]) -> None:
+    if not cached_weights(ENCODER):
+        report(ENCODER.notice)
+    folder = download(ENCODER)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    encoder = AutoModel.from_pretrained(folder).eval()
     pieces = _choose_pieces(json.loads(tokenizer.backend_tokenizer.to_str())["model"]["vocab"])
     ids = torch.tensor([[tokenizer.cls_token_id, id_, tokenizer.sep_token_id] for id_ in pieces.values()])
     with torch.no_grad():
@@ -36,7 +45,7 @@ def distil_lexicon(path: Path) -> None:
     # Half-way whitening, so that a few broad topics do not drown the rest.
     reduced = vectors @ (axes[:, -DIMENSIONS:] / variances[-DIMENSIONS:] ** 0.25)
     values, scales = quantize(reduced / reduced.std())
-    save_file({"pieces": pack_pieces(list(pieces)), "vectors": values, "scales": scales}, path)
+    save_weights({"pieces": pack_pieces(list(pieces)), "vectors": values, "scales": scales}, path)
 
 
 def _choose_pieces(vocabulary: list[tuple[str, float]]) -> dict[str, int]:

@@ -6,11 +6,10 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import Tensor
 
-from mailglean_models.errors import UserError
+from mailglean_models.saving import save_weights
 from mailglean_models.zoning.training.examples import Allowed, Example
 
 
@@ -40,15 +39,9 @@ def allowed_mask(known: Sequence[Sequence[Allowed]], names: tuple[str, ...], dev
 
 
 def save(tensors: Mapping[str, Tensor], path: Path) -> None:
-    """Write tensors, those of floats at half precision, whole or not at all."""
+    """Write tensors, those of floats at half precision."""
     halved = {
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu()
         for name, tensor in tensors.items()
     }
-    partial = path.with_suffix(".partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(safetensors.torch.save(halved))
-        partial.replace(path)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}") from error
+    save_weights(halved, path)
