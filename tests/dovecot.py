@@ -11,21 +11,17 @@ import grp
 import json
 import os
 import pwd
-import re
 import shutil
-import signal
 import smtplib
-import socket
-import ssl
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import trustme
 from imapclient import IMAPClient
 
-from support import free_port, needs, wait_for
+from support import free_port, kill_group, needs, on_the_wire, wait_until_listening
 
 PASSWORD = "correct-horse"
 
@@ -111,15 +107,13 @@ class Dovecot:
 
     def __exit__(self, *_):
         if self.process:  # an orderly stop takes seconds, and its files are not needed again
-            with suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+            kill_group(self.process)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
         program = shutil.which("dovecot") or "/usr/sbin/dovecot"
         self.process = subprocess.Popen([program, "-F", "-c", self.folder / "dovecot.conf"], process_group=0)
-        wait_for(self._is_listening)
+        wait_until_listening(self.process, self.lmtp_port, self.log)
 
     def stop(self):
         if self.process:
@@ -137,7 +131,7 @@ class Dovecot:
     def deliver(self, *mails, user="ann"):
         with smtplib.LMTP("127.0.0.1", self.lmtp_port, local_hostname="localhost") as lmtp:
             for mail in mails:
-                lmtp.sendmail("sender@example.org", f"{user}@example.org", re.sub(rb"\r?\n", b"\r\n", mail))
+                lmtp.sendmail("sender@example.org", f"{user}@example.org", on_the_wire(mail))
 
     @contextmanager
     def client(self, user="ann", folder="INBOX", readonly=False):
@@ -159,20 +153,12 @@ class Dovecot:
     def maildir(self, user="ann"):
         return self.folder / "mail" / user / "Maildir"
 
-    def tls_context(self):
-        return ssl.create_default_context(cafile=self.ca_file)
-
     def _certificate(self):
         authority = trustme.CA()
         authority.cert_pem.write_to_path(self.ca_file)
         pem = self.folder / "server.pem"
         authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(pem)
         return ["ssl = yes", f"ssl_cert = <{pem}", f"ssl_key = <{pem}"]
-
-    def _is_listening(self):
-        assert self.process.poll() is None, self.log.read_text() if self.log.exists() else "Dovecot ended"
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.lmtp_port)) == 0
 
 
 def _toml(value):

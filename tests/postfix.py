@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import signal
 import smtplib
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
-from support import free_port, needs, wait_for
+from support import free_port, kill_group, needs, wait_until_listening
 
 PLUGINS = Path(__file__).parent.parent / "plugins"
 _MAIN = """
@@ -79,18 +77,12 @@ class Postfix:
         self.process = subprocess.Popen(
             ["/usr/lib/postfix/sbin/master", "-c", self.etc], start_new_session=True
         )
-        wait_for(self._is_listening)
+        wait_until_listening(self.process, self.port, self.log)
         return self
 
     def __exit__(self, *_):
-        os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
+        kill_group(self.process)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def client(self):
         return smtplib.SMTP("127.0.0.1", self.port, local_hostname="localhost")
-
-    def _is_listening(self):
-        assert self.process.poll() is None, self.log.read_text() if self.log.exists() else "Postfix ended"
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0

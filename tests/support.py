@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from email.message import EmailMessage
 from email.utils import make_msgid
 
@@ -53,6 +54,22 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return value
+
+
+def wait_until_listening(process, port, log):
+    def is_listening():
+        assert process.poll() is None, log.read_text() if log.exists() else f"{process.args[0]} ended"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_for(is_listening)
+
+
+def kill_group(process):
+    """End a process that leads a group of its own, and all that it started."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 class Installation:
@@ -106,8 +123,7 @@ class Installation:
     def close(self):
         for daemon in self.daemons:
             if daemon.poll() is None:
-                os.killpg(daemon.pid, signal.SIGKILL)
-                daemon.wait()
+                kill_group(daemon)
 
 
 def on_the_wire(mail):

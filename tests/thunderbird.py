@@ -3,8 +3,6 @@
 import base64
 import ctypes
 import json
-import os
-import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,7 +12,7 @@ from marionette_driver.marionette import Marionette
 
 from dovecot import PASSWORD
 from mailglean.thunderbird.installing import extension_id
-from support import free_port, wait_for
+from support import free_port, kill_group, wait_for
 
 _NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 _BUTTON = "[id$=messageDisplayAction-toolbarbutton]"
@@ -100,9 +98,7 @@ class Thunderbird:
             )
             yield self
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            kill_group(process)
 
     def run(self, script, *args):
         """Run the body of an async function with Thunderbird's own rights."""

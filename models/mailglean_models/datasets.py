@@ -1,8 +1,10 @@
 """Reading the public data sets, and splitting by sender."""
 
+import base64
 import gzip
 import json
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,15 @@ def read_jsonl(path: Path) -> list[dict[str, Any]]:
     try:
         with gzip.open(path, "rt", encoding="utf-8") as file:
             return [json.loads(line) for line in file]
-    except OSError as error:
-        raise UserError(
-            f"Cannot read the data set {path}: {error.strerror or error}. Check --data."
-        ) from error
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UserError(f"Cannot read the data set {path}: {cause}. Check --data.") from error
+
+
+def read_mails(data: Path, name: str) -> Iterator[tuple[dict[str, Any], bytes]]:
+    """Each record of a set in `categories/`, with its raw message."""
+    for row in read_jsonl(data / "categories" / f"{name}.jsonl.gz"):
+        yield row, base64.b64decode(row["raw_b64"])
 
 
 def bucket(group: str, buckets: int) -> int:

@@ -34,7 +34,7 @@ def read_records(split: Literal["train", "test"]) -> list[Record]:
     return [
         _record(f"{path.stem}:{number}", block)
         for path in sorted((FOLDER / split).glob("*.txt"))
-        for number, block in enumerate(f"\n{path.read_text('utf-8')}".split("\n=== ")[1:], 1)
+        for number, block in enumerate(_blocks(path), 1)
     ]
 
 
@@ -65,6 +65,15 @@ def _record(id_: str, block: str) -> Record:
 def read_phrases() -> Iterator[tuple[str, str, str]]:
     """The stock phrases, which are for training only: category, language and text."""
     for path in sorted((FOLDER / "phrases").glob("*.txt")):
-        for block in f"\n{path.read_text('utf-8')}".split("\n=== ")[1:]:
-            category, *texts = block.split("\n")
-            yield from ((category.strip(), path.stem, text) for text in texts if text.strip())
+        yield from ((category, path.stem, text) for category, text in headed_lines(path))
+
+
+def headed_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line of a file, with the `=== HEADING` that it stands under."""
+    for block in _blocks(path):
+        heading, *lines = block.split("\n")
+        yield from ((heading.strip(), line) for line in lines if line.strip())
+
+
+def _blocks(path: Path) -> list[str]:
+    return f"\n{path.read_text('utf-8')}".split("\n=== ")[1:]

@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from mailglean_models.result import CATEGORIES, Analysis
+from mailglean_models.result import Analysis
 
 BUCKETS = 2**15
 _READ_CHARS = 2500
@@ -28,7 +28,3 @@ def hashed_words(mail: Analysis) -> NDArray[np.int64]:
     headers = [mail.sender, f"@{domain}", f"@@{domain}", f"to {mail.recipients}", f"in {mail.language}"]
     tokens = [*subject, *(f"subject {word}" for word in subject), *words_of(mail.content), *headers]
     return np.unique([zlib.crc32(token.encode()) % BUCKETS for token in tokens])
-
-
-def category_scores(mail: Analysis) -> list[float]:
-    return [mail.scores.get(category, 0.0) for category in CATEGORIES]

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from mailglean_models.learning.features import BUCKETS, category_scores, hashed_words
-from mailglean_models.result import Analysis
+from mailglean_models.learning.features import BUCKETS, hashed_words
+from mailglean_models.result import CATEGORIES, Analysis
 
 FEWEST_EXAMPLES = 3
 _RIDGE = 1.0
 _CATEGORY_SCALE = 0.3
-_ROUNDS = 1
 _THRESHOLD = 0.5
 
 
@@ -65,20 +64,20 @@ def fit(
     is_example = np.arange(len(mails)) < len(examples)
     trust = np.where(np.arange(len(mails)) < known, 1.0, 0.5)
     inverse = np.linalg.inv((inputs @ inputs.T).toarray() + np.diag(_RIDGE / trust))
-    targets = is_example.astype(float)
-    for round_ in range(_ROUNDS + 1):
-        duals = inverse @ targets
+
+    def solve(targets: NDArray[np.bool_]) -> tuple[NDArray[np.float64], float, float, NDArray[np.bool_]]:
+        duals = inverse @ targets.astype(float)
         scores = targets - duals / inverse.diagonal()  # each mail's, from the fit that leaves it out
         floor = float(np.median(scores[~is_example]))
         span = max(float(np.mean(scores[is_example])) - floor, 1e-3)
-        holds = (scores - floor) / span > _THRESHOLD
-        if round_ == 0:
-            held_out = holds
-        targets[known:] = holds[known:]
+        return duals, floor, span, (scores - floor) / span > _THRESHOLD
+
+    *_, held_out = solve(is_example)
+    duals, floor, span, _ = solve(np.concatenate([is_example[:known], held_out[known:]]))
     weights = inputs.T @ duals
     weights[-1] -= floor
     return Fitted(Habit(rarity.astype(np.float32), (weights / span).astype(np.float32)), held_out)
 
 
 def _dense(mail: Analysis) -> NDArray[np.float64]:
-    return np.array([*(_CATEGORY_SCALE * score for score in category_scores(mail)), 1.0])
+    return np.array([*(_CATEGORY_SCALE * mail.scores.get(category, 0.0) for category in CATEGORIES), 1.0])

@@ -1,10 +1,9 @@
 """The invented, model-labelled sentences and mails. In their files, `=== KIND` heads the lines of a kind."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from mailglean_models.corpus.records import read_records
+from mailglean_models.corpus.records import headed_lines, read_records
 from mailglean_models.corpus.rendering import render
 from mailglean_models.food.training.public import Sentence
 from mailglean_models.mail import parse
@@ -25,13 +24,13 @@ def invented_sentences() -> list[Sentence]:
     return [
         Sentence(text, path.stem, kind, text, weight=2)
         for path in sorted((_FOLDER / "invented").glob("*.txt"))
-        for kind, text in _lines(path)
+        for kind, text in headed_lines(path)
     ]
 
 
 def invented_mails() -> list[Document]:
     """Mails whose sentences pull in different directions, and each invented sentence as a note of its own."""
-    rows = ((kind, *line.split(" | ")) for kind, line in _lines(_FOLDER / "invented_mails.txt"))
+    rows = ((kind, *line.split(" | ")) for kind, line in headed_lines(_FOLDER / "invented_mails.txt"))
     mails = [Document(f"{row[2]}\n\n{row[3]}", row[1], row[0] == "food", row[2], weight=3) for row in rows]
     notes = [
         Document(s.text, s.language, s.kind == "offer", s.group, weight=0.2) for s in invented_sentences()
@@ -48,9 +47,3 @@ def corpus_mails() -> list[Document]:
         )
         for record, mail in mails
     ]
-
-
-def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    for block in f"\n{path.read_text('utf-8')}".split("\n=== ")[1:]:
-        kind, *lines = block.strip().split("\n")
-        yield from ((kind, line) for line in lines)

@@ -1,13 +1,12 @@
 """The public announcements and mail, their split into training and test, and the labelled sentences."""
 
-import base64
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mailglean_models.datasets import bucket, read_jsonl
+from mailglean_models.datasets import bucket, read_jsonl, read_mails
 from mailglean_models.food.sentences import split_sentences
 from mailglean_models.mail import parse, read_mailbox
 
@@ -55,8 +54,7 @@ def other_mail(data: Path) -> Iterator[tuple[str, bytes]]:
         name = path.name.removesuffix(".mbox.gz")
         yield from ((f"{name}#{number}", raw.data) for number, raw in enumerate(read_mailbox(path)))
     for name in ("enron-background", "labelled"):
-        for number, row in enumerate(read_jsonl(data / "categories" / f"{name}.jsonl.gz")):
-            yield f"{name}#{number}", base64.b64decode(row["raw_b64"])
+        yield from ((f"{name}#{number}", raw) for number, (_, raw) in enumerate(read_mails(data, name)))
 
 
 def sentence_key(sentence: str) -> str:

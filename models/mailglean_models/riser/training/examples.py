@@ -1,6 +1,5 @@
 """The labelled mail that the category model learns from and is scored on."""
 
-import base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,7 +9,7 @@ from typing import Literal
 
 from mailglean_models.corpus.records import read_phrases, read_records
 from mailglean_models.corpus.rendering import render
-from mailglean_models.datasets import bucket, read_jsonl
+from mailglean_models.datasets import bucket, read_jsonl, read_mails
 from mailglean_models.mail import Mail, Segment, identify, parse, read_mailbox
 from mailglean_models.result import CATEGORIES, Analysis
 from mailglean_models.riser.encoding import Encoded, encode
@@ -27,7 +26,7 @@ class Labelled:
     data: bytes
     category: str
     sender: str  # splits never part one sender's mail
-    source: str  # "written", "phrase", "real", "template", "extra" or "archive"
+    source: str  # "written", "real", "template" or "extra"
     language: str | None = None
 
 
@@ -36,7 +35,7 @@ class Example:
     encoded: Encoded
     target: int
     sender: str
-    source: str
+    source: str  # that of a `Labelled`, "phrase" or "archive"
     language: str | None
 
 
@@ -55,8 +54,8 @@ def written(split: Split, seed: int = 0) -> list[Labelled]:
 def real(data: Path, split: Split) -> list[Labelled]:
     """The public labelled mail. Three senders in ten are the test split."""
     return [
-        Labelled(base64.b64decode(row["raw_b64"]), row["category"], sender, row["kind"], row["lang"])
-        for row in read_jsonl(data / "categories" / "labelled.jsonl.gz")
+        Labelled(raw, row["category"], sender, row["kind"], row["lang"])
+        for row, raw in read_mails(data, "labelled")
         if (bucket(f"test/{(sender := brand(row['sender_domain']))}", 10) < 3) == (split == "test")
     ]
 

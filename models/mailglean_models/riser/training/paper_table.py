@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, precision_recall_curve
+from sklearn.metrics import average_precision_score
 from sklearn.pipeline import make_pipeline
 
 from mailglean_models.mail import parse
@@ -17,13 +17,11 @@ from mailglean_models.riser.classifier import SHIPPED_WEIGHTS
 from mailglean_models.riser.model import CategoryModel
 from mailglean_models.riser.network import VARIANTS
 from mailglean_models.riser.training import examples
+from mailglean_models.riser.training.curves import draw
 from mailglean_models.riser.training.examples import Labelled
 from mailglean_models.riser.training.fitting import fit_riser
 from mailglean_models.riser.training.recipe import TrainingSet, logits_of
 from mailglean_models.riser.training.scoring import HEADLINE, recall_at
-
-_COLOURS = ("#888888", "#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00")
-_SIDE = 300
 
 
 class Comparison:
@@ -60,29 +58,7 @@ class Comparison:
             yield f"| {name} | {' | '.join(cells)} | {100 * (scores.argmax(1) == self._targets).mean():.1f} |"
 
     def curves(self) -> str:
-        """Precision against recall, both from .5 to 1, as SVG."""
-        shapes = ['<rect width="100%" height="100%" fill="white"/>']
-        for panel, category in enumerate(HEADLINE):
-            shapes.append(f'<g transform="translate({40 + panel * (_SIDE + 60)} 30)">')
-            shapes.append(f'<text y="-10">{category}: precision (up) against recall</text>')
-            shapes.append(f'<rect width="{_SIDE}" height="{_SIDE}" fill="none" stroke="#999"/>')
-            for tenth in range(6):
-                at, tick = tenth * _SIDE // 5, f"{0.5 + tenth / 10:.1f}"
-                shapes.append(
-                    f'<text x="{at - 8}" y="{_SIDE + 16}">{tick}</text>'
-                    f'<text x="-24" y="{_SIDE - at + 4}">{tick}</text>'
-                )
-            for row, (name, colour) in enumerate(zip(self._scores, _COLOURS, strict=True)):
-                precisions, recalls, _ = precision_recall_curve(*self._task(name, category))
-                shown = ((p, r) for p, r in zip(precisions, recalls, strict=True) if min(p, r) >= 0.5)
-                points = " ".join(f"{(r - 0.5) * 2 * _SIDE:.0f},{(1 - p) * 2 * _SIDE:.0f}" for p, r in shown)
-                shapes.append(
-                    f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.5"/>'
-                )
-                shapes.append(f'<text x="10" y="{_SIDE - 90 + 16 * row}" fill="{colour}">{name}</text>')
-            shapes.append("</g>")
-        size = f'width="{2 * _SIDE + 120}" height="{_SIDE + 60}" font-family="sans-serif" font-size="12"'
-        return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *shapes, "</svg>\n"])
+        return draw({c: {name: self._task(name, c) for name in self._scores} for c in HEADLINE})
 
     def _task(self, name: str, category: str) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
         index = CATEGORIES.index(category)

@@ -1,6 +1,5 @@
 """Scoring the category model as users meet it, on senders that it was not trained on."""
 
-import base64
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import precision_recall_curve
 
 from mailglean_models.analysis import analyze
-from mailglean_models.datasets import read_jsonl
+from mailglean_models.datasets import read_mails
 from mailglean_models.metrics import Counts, rate
 from mailglean_models.result import Analysis
 from mailglean_models.riser.training import examples
@@ -42,8 +41,8 @@ def report(data: Path | None, settings: Settings) -> Iterator[str]:
         ("template", "Public templates, test senders"),
     ):
         yield from _summary(title, [pair for pair in public if pair[0].source == source])
-    rows = read_jsonl(data / "categories" / "enron-background.jsonl.gz")
-    results = analyze([base64.b64decode(row["raw_b64"]) for row in rows], settings, ("category",))
+    rows, messages = zip(*read_mails(data, "enron-background"), strict=True)
+    results = analyze(messages, settings, ("category",))
     flagged = [
         (row, result) for row, result in zip(rows, results, strict=True) if set(result.labels) & set(HEADLINE)
     ]

@@ -1,13 +1,12 @@
 """The public sets, read from a data folder. docs/models/zoning.md says where each is published."""
 
-import base64
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from mailglean_models.datasets import bucket, read_jsonl
+from mailglean_models.datasets import bucket, read_jsonl, read_mails
 from mailglean_models.errors import UserError
 from mailglean_models.mail import Line, Mail, parse, read_mailbox
 from mailglean_models.zoning import cues
@@ -15,7 +14,6 @@ from mailglean_models.zoning.layout import rows_of
 from mailglean_models.zoning.training.examples import (
     ANY_ZONE,
     CONTENT,
-    OPENING,
     SIGNATURE,
     Allowed,
     Example,
@@ -113,11 +111,11 @@ def machine_sent(data: Path, split: str) -> list[Example]:
     A third of the sender domains make the "test" split.
     """
     examples = []
-    for record in read_jsonl(data / "categories" / "labelled.jsonl.gz"):
+    for record, raw in read_mails(data, "labelled"):
         held_out = bucket(record["sender_domain"], 3) == 0
         if record["category"] == "personal" or held_out != (split == "test"):
             continue
-        mail = parse(base64.b64decode(record["raw_b64"]))
+        mail = parse(raw)
         bodies = [mail.lines] if mail.html_lines in ([], mail.lines) else [mail.lines, mail.html_lines]
         for lines in bodies:
             rows = rows_of(lines)
@@ -127,7 +125,7 @@ def machine_sent(data: Path, split: str) -> list[Example]:
                 (i for i in range(len(rows) // 3, len(rows)) if _FOOTER.search(rows[i].text)), len(rows)
             )
             content = max(1, min(footer - 3, len(rows) * 4 // 5))
-            rest = (CONTENT | SIGNATURE | {"closing"}) - OPENING
+            rest = CONTENT | SIGNATURE | {"closing"}
             zones = [_MACHINE_CONTENT] * content + [rest] * (len(rows) - content)
             examples.append(Example.with_zones(replace(mail, lines=lines, html_lines=[]), zones))
     return examples
