@@ -72,8 +72,9 @@ class Pipeline:
             allowed = list(zip(results, places_to_keep(connection, results, places), strict=True))
             kept = [result for result, its_places in allowed if its_places is not None]
             new = save_results(connection, kept)
-            ids = ids_of(connection, (result.fingerprint for result in kept))
-            restore_text(connection, {ids[result.fingerprint]: result for result in kept})
+            seen_before = {result.fingerprint: result for result in kept if result.fingerprint not in new}
+            ids = new | ids_of(connection, seen_before)
+            restore_text(connection, {ids[key]: result for key, result in seen_before.items()})
             filed = [
                 Filed(None, result, False)
                 if its_places is None
@@ -102,7 +103,9 @@ class Pipeline:
             if message is not None
             for place in its_places
         ]
-        known = already_owned(connection, [message for message, _, _ in copies])
+        known = already_owned(
+            connection, {mail.message for mail in filed if mail.message and not mail.is_new}
+        )
         first_seen = {
             owned: result
             for message, result, place in copies

@@ -50,7 +50,7 @@ class Backlog:
         newest = select(subjects.c.message).where(subjects.c.model_version == version)
         with self._database.read() as connection:
             ids = connection.scalars(newest.order_by(subjects.c.message.desc()).limit(_BATCH)).all()
-            mails = load_results(connection, ids, with_lines=False) if ids else {}
+            mails = load_results(connection, ids, with_lines=False)
         if not mails:
             return 0
         rows = [

@@ -9,11 +9,24 @@ from sqlalchemy import Connection, select
 from mailglean.store.labelling import Label, Owned, model_labels
 from mailglean.store.loading import load_results
 from mailglean.store.schema import corrections, habits, messages
+from mailglean.store.statements import among, rows_for
 from mailglean_models.learning.habits import Habit
 from mailglean_models.learning.precedents import Precedent, follow
 from mailglean_models.result import Analysis
 
 _PRECEDENTS = 40  # of one sender, the latest
+_HABITS = (
+    select(habits)
+    .where(among(habits.c.owner), habits.c.weights.is_not(None))
+    .order_by(habits.c.present.desc())  # taking off wins
+)
+# A subquery and no join, so that the few corrections are scanned and never the many messages.
+_SENDER = select(messages.c.sender).where(messages.c.id == corrections.c.message).scalar_subquery()
+_CORRECTIONS = (
+    select(corrections, _SENDER.label("sender"))
+    .where(among(corrections.c.owner, "owners"), among(_SENDER, "senders"))
+    .order_by(corrections.c.made_at)
+)
 
 _habit = lru_cache(maxsize=64)(Habit.from_bytes)
 
@@ -23,9 +36,8 @@ def personal_labels(connection: Connection, mails: Mapping[Owned, Analysis]) -> 
         return {}
     owners = {mail.owner for mail in mails}
     precedents = _precedents(connection, owners, {result.sender for result in mails.values()} - {""})
-    learned = select(habits).where(habits.c.owner.in_(owners), habits.c.weights.is_not(None))
     habits_of = defaultdict(list)
-    for row in connection.execute(learned.order_by(habits.c.present.desc())):  # taking off wins
+    for row in rows_for(connection, _HABITS, owners):
         habits_of[row.owner].append((row.label, row.present, _habit(row.weights)))
 
     wanted = {}
@@ -46,17 +58,12 @@ def personal_labels(connection: Connection, mails: Mapping[Owned, Analysis]) -> 
 def _precedents(
     connection: Connection, owners: set[str], senders: set[str]
 ) -> dict[tuple[str, str], list[Precedent]]:
-    # A subquery and no join, so that the few corrections are scanned and never the many messages.
-    sender = select(messages.c.sender).where(messages.c.id == corrections.c.message).scalar_subquery()
-    query = select(corrections, sender.label("sender")).where(
-        corrections.c.owner.in_(owners), sender.in_(senders)
-    )
     rows = defaultdict(list)
-    for row in connection.execute(query.order_by(corrections.c.made_at)):
+    for row in connection.execute(_CORRECTIONS, {"owners": list(owners), "senders": list(senders)}):
         rows[row.owner, row.sender].append(row)
     latest = {key: its_rows[-_PRECEDENTS:] for key, its_rows in rows.items()}
     ids = {row.message for its_rows in latest.values() for row in its_rows}
-    results = load_results(connection, ids, with_lines=False) if ids else {}
+    results = load_results(connection, ids, with_lines=False)
     return {
         key: [Precedent(results[row.message], row.label, row.present) for row in its_rows]
         for key, its_rows in latest.items()

@@ -23,11 +23,12 @@ from mailglean.store.schema import (
     zones,
 )
 from mailglean.store.search_index import index_mails
-from mailglean.store.statements import batches, insert_new, upsert
+from mailglean.store.statements import among, batches, insert_new, rows_for, upsert
 from mailglean_models.result import Analysis
 
 # The columns of `analyses` that quote the body.
 _NO_TEXT = {"own_text": "", "forwarded_text": "", "food_sentence": "", "key_words": {}}
+_ERASED = select(erased_texts.c.message).where(among(erased_texts.c.message))
 
 
 def forget(connection: Connection, mails: Collection[Owned]) -> None:
@@ -60,7 +61,7 @@ def widened(connection: Connection, mails: Collection[Owned]) -> set[Owned]:
     return {mail if mail.message in kept else Owned(mail.message, EVERYONE) for mail in mails}
 
 
-def gone_since(connection: Connection, moment: datetime, among: Sequence[int] | None = None) -> list[int]:
+def gone_since(connection: Connection, moment: datetime, ids: Sequence[int] | None = None) -> list[int]:
     """The mails that still have their text, though every copy had gone by `moment`."""
     other = locations.alias()
     query = select(locations.c.message).where(
@@ -70,8 +71,8 @@ def gone_since(connection: Connection, moment: datetime, among: Sequence[int] | 
             other.c.message == locations.c.message, other.c.gone_at.is_(None) | (other.c.gone_at > moment)
         ),
     )
-    if among is not None:
-        query = query.where(locations.c.message.in_(among))
+    if ids is not None:
+        query = query.where(locations.c.message.in_(ids))
     return list(connection.scalars(query.distinct()))
 
 
@@ -85,7 +86,7 @@ def erase_text(connection: Connection, ids: Sequence[int]) -> None:
 
 
 def without_text(connection: Connection, ids: Collection[int]) -> set[int]:
-    return set(connection.scalars(select(erased_texts.c.message).where(erased_texts.c.message.in_(ids))))
+    return {row.message for row in rows_for(connection, _ERASED, ids)}
 
 
 def restore_text(connection: Connection, results: Mapping[int, Analysis]) -> None:

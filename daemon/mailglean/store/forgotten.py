@@ -6,18 +6,19 @@ from sqlalchemy import Connection, func, select
 
 from mailglean.store.places import Place
 from mailglean.store.schema import forgotten
+from mailglean.store.statements import among, rows_for
 from mailglean_models.result import Analysis
 
 EVERYONE = ""
+_FORGOTTEN = select(forgotten).where(among(forgotten.c.fingerprint))
 
 
 def places_to_keep(
     connection: Connection, results: Sequence[Analysis], places: Sequence[Sequence[Place]]
 ) -> list[Sequence[Place] | None]:
     """Each mail's places, less those of owners who forgot it. None for a mail that is not to be stored."""
-    query = select(forgotten).where(forgotten.c.fingerprint.in_({result.fingerprint for result in results}))
     owners: dict[str, set[str]] = {}
-    for row in connection.execute(query):
+    for row in rows_for(connection, _FORGOTTEN, {result.fingerprint for result in results}):
         owners.setdefault(row.fingerprint, set()).add(row.owner)
     return [
         _without(its_places, owners[result.fingerprint]) if result.fingerprint in owners else its_places

@@ -6,11 +6,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, select
 
 from mailglean.store.schema import corrections, labels, locations, now
-from mailglean.store.statements import insert_new, upsert
+from mailglean.store.statements import among, insert_new, rows_for, upsert
 from mailglean_models.errors import UserError
 from mailglean_models.result import LABEL_NAME, LABELS, Analysis
 
 KEYWORD_PREFIX = "glean-"
+_OWNERS = select(locations.c.message, locations.c.owner).where(among(locations.c.message))
+_CORRECTED = select(*corrections.c["message", "owner", "label"]).where(among(corrections.c.message))
+_LABELS = select(labels).where(among(labels.c.message)).order_by(labels.c.label == "food", labels.c.label)
 
 
 class Owned(NamedTuple):
@@ -50,15 +53,12 @@ def model_labels(result: Analysis) -> list[Label]:
 
 
 def already_owned(connection: Connection, messages: Collection[int]) -> set[Owned]:
-    query = select(locations.c.message, locations.c.owner).where(locations.c.message.in_(messages))
-    return {Owned(*row) for row in connection.execute(query)}
+    return {Owned(*row) for row in rows_for(connection, _OWNERS, messages)}
 
 
 def add_labels(connection: Connection, wanted: Mapping[Owned, Sequence[Label]]) -> None:
     """Add labels, except those that the owner has taken off."""
-    query = select(corrections.c.message, corrections.c.owner, corrections.c.label)
-    query = query.where(corrections.c.message.in_({mail.message for mail in wanted}))
-    corrected = {tuple(row) for row in connection.execute(query)}
+    corrected = {tuple(row) for row in rows_for(connection, _CORRECTED, {mail.message for mail in wanted})}
     rows = [
         mail._asdict() | label._asdict()
         for mail, given in wanted.items()
@@ -81,8 +81,7 @@ def replace_model_labels(connection: Connection, wanted: Mapping[Owned, Sequence
 
 def labels_of(connection: Connection, mails: Iterable[Owned]) -> dict[Owned, list[str]]:
     found: dict[Owned, list[str]] = {mail: [] for mail in mails}
-    query = select(labels).where(labels.c.message.in_({mail.message for mail in found}))
-    for row in connection.execute(query.order_by(labels.c.label == "food", labels.c.label)):
+    for row in rows_for(connection, _LABELS, {mail.message for mail in found}):
         if (mail := Owned(row.message, row.owner)) in found:
             found[mail].append(row.label)
     return found

@@ -13,6 +13,8 @@ def load_results(
     connection: Connection, ids: Collection[int], with_lines: bool = True
 ) -> dict[int, Analysis]:
     """The stored results of up to a few thousand messages. `labels` are the models', not an owner's."""
+    if not ids:
+        return {}
     query = (
         select(messages, *(analyses.c[name] for name in ANALYSIS_COLUMNS), subjects.c.suggestion)
         .select_from(messages.join(analyses).outerjoin(subjects))

@@ -8,18 +8,19 @@ from sqlalchemy import Connection, delete, select
 from mailglean.store.places import Place
 from mailglean.store.schema import analyses, erased_texts, fields, locations, messages, now, subjects, zones
 from mailglean.store.search_index import index_mails
-from mailglean.store.statements import dialect_insert, insert_new
+from mailglean.store.statements import among, insert_new, rows_for
 from mailglean_models.result import Analysis, ZonedLine
 
 _BOOKKEEPING = ("id", "stored_at", "unix_time", "sort_key")
 MESSAGE_COLUMNS = [column.name for column in messages.c if column.name not in _BOOKKEEPING]
 ANALYSIS_COLUMNS = [column.name for column in analyses.c if column.name not in ("message", "certainty")]
+_IDS = select(messages.c.fingerprint, messages.c.id).where(among(messages.c.fingerprint))
+_UNMARK_ERASED = delete(erased_texts).where(among(erased_texts.c.message))
 
 
 def ids_of(connection: Connection, fingerprints: Iterable[str]) -> dict[str, int]:
     """The row ids of those mails that are stored."""
-    query = select(messages.c.fingerprint, messages.c.id).where(messages.c.fingerprint.in_(set(fingerprints)))
-    return {row.fingerprint: row.id for row in connection.execute(query)}
+    return {row.fingerprint: row.id for row in rows_for(connection, _IDS, set(fingerprints))}
 
 
 def save_results(connection: Connection, results: Sequence[Analysis]) -> dict[str, int]:
@@ -34,9 +35,7 @@ def save_results(connection: Connection, results: Sequence[Analysis]) -> dict[st
         | {"stored_at": at, "unix_time": int((result.date or at).timestamp())}
         for result in distinct.values()
     ]
-    insert = dialect_insert(connection, messages).on_conflict_do_nothing()
-    inserted = connection.execute(insert.returning(messages.c.fingerprint, messages.c.id), rows)
-    new = {row.fingerprint: row.id for row in inserted}
+    new = {row.fingerprint: row.id for row in insert_new(connection, messages, rows, ("fingerprint", "id"))}
     save_findings(connection, {id_: distinct[fingerprint] for fingerprint, id_ in new.items()})
     return new
 
@@ -62,7 +61,7 @@ def save_text(connection: Connection, results: Mapping[int, Analysis]) -> None:
     ]
     insert_new(connection, subjects, subject_rows)
     index_mails(connection, results)
-    connection.execute(delete(erased_texts).where(erased_texts.c.message.in_(results)))
+    connection.execute(_UNMARK_ERASED, {"keys": list(results)})
 
 
 def save_places(connection: Connection, copies: Iterable[tuple[int, Place]]) -> None:
@@ -82,11 +81,10 @@ def _certainty(result: Analysis) -> float | None:
 
 
 def _zone_runs(message: int, lines: list[ZonedLine]) -> Iterator[dict[str, Any]]:
-    starts: list[int] = []
-    for number, line in enumerate(lines):
-        if not starts or (line[1:] != lines[starts[-1]][1:] and line.text.strip()):
-            starts.append(number)
-    for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
-        text = "\n".join(line.text for line in lines[start:end])
-        _, zone, part = lines[start]
-        yield {"message": message, "first_line": start, "zone": zone, "part": part, "text": text}
+    runs: list[tuple[int, str | None, str | None, list[str]]] = []
+    for number, (text, zone, part) in enumerate(lines):
+        if not runs or ((zone != runs[-1][1] or part != runs[-1][2]) and text.strip()):
+            runs.append((number, zone, part, []))
+        runs[-1][3].append(text)
+    for start, zone, part, texts in runs:
+        yield {"message": message, "first_line": start, "zone": zone, "part": part, "text": "\n".join(texts)}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from sqlalchemy import Connection, column, select, table
 
 from mailglean.store.schema import messages
+from mailglean.store.statements import among, rows_for
 from mailglean.store.words import address_word, fold, words
 from mailglean_models.result import Analysis
 
@@ -23,6 +24,8 @@ _COLUMN_OF_ZONE: dict[str | None, str] = {
     **dict.fromkeys(("quotation", "quotation_marker", "inline_headers"), "quoted"),
     **dict.fromkeys(("raw_code", "patch", "log_data"), "code"),
 }
+# FTS5 writes a new segment whenever a key is lower than the one before.
+_KEYS = select(messages.c.id, messages.c.sort_key).where(among(messages.c.id)).order_by("sort_key")
 _AROUND_ADDRESSES = re.compile(r'[\s<>,;:()"]+')
 
 
@@ -30,9 +33,7 @@ def index_mails(connection: Connection, results: Mapping[int, Analysis]) -> None
     """Index stored mails, in place of whatever the index held of them."""
     if not results:
         return
-    # FTS5 writes a new segment whenever a key is lower than the one before.
-    query = select(messages.c.id, messages.c.sort_key).where(messages.c.id.in_(results)).order_by("sort_key")
-    keys = connection.execute(query).all()
+    keys = rows_for(connection, _KEYS, results)
     names = ", ".join(COLUMNS)
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(
