@@ -130,6 +130,10 @@ def on_the_wire(mail):
     return re.sub(rb"\r?\n", b"\r\n", mail)
 
 
+# A condition in a string is evaluated only for the tests that have it, so this module loads no torch.
+needs_gpu = pytest.mark.skipif("not __import__('torch').cuda.is_available()", reason="needs a GPU")
+
+
 def needs(*programs, root=False):
     """Skip a test that this machine cannot run. `.ci/run` installs everything, and there it fails instead."""
     path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])

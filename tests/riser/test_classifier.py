@@ -1,12 +1,11 @@
 import pytest
-import torch
 
 from mailglean_models.analysis import analyze
 from mailglean_models.mail import parse
 from mailglean_models.result import CATEGORIES, Analysis
 from mailglean_models.riser.terms import MAX_TERMS, UNKNOWN, read_terms
 from mailglean_models.settings import Settings
-from support import BILL, make_mail
+from support import BILL, make_mail, needs_gpu
 
 STEPS = ("category",)
 SAMPLES = [
@@ -55,7 +54,7 @@ def test_a_batch_scores_as_its_mails_do_alone():
         assert analyze([mail], steps=STEPS)[0].scores == pytest.approx(together.scores, abs=2e-3)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@needs_gpu
 def test_cuda_gives_the_same_labels():
     on_gpu, on_cpu = (analyze(MAILS, Settings(device=device), STEPS) for device in ("cuda", "cpu"))
     assert [result.labels for result in on_gpu] == [result.labels for result in on_cpu]

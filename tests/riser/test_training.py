@@ -5,12 +5,12 @@ from mailglean_models.fields.extractor import FieldExtractor
 from mailglean_models.riser.classifier import Classifier, adapted_weights
 from mailglean_models.riser.model import CategoryModel
 from mailglean_models.riser.network import VARIANTS
-from mailglean_models.riser.training import examples
+from mailglean_models.riser.training import adaptation, examples
 from mailglean_models.riser.training.calibration import calibrate
 from mailglean_models.riser.training.fitting import fit_ngrams, fit_riser
 from mailglean_models.riser.training.recipe import logits_of
 from mailglean_models.riser.training.weak_labels import sample_by_template, weak_label
-from support import make_mail
+from support import make_mail, needs_gpu
 
 CPU = torch.device("cpu")
 
@@ -70,6 +70,14 @@ def test_weak_labels(data, label):
     assert weak_label(mail, zoned, FieldExtractor.load()) == label
 
 
+def test_a_seed_fixes_an_adapted_model(monkeypatch):
+    monkeypatch.setattr(adaptation, "_REPLAYED", 20)
+    monkeypatch.setattr(adaptation, "_right", lambda model, mails: 0)
+    archive = [make_mail(From=f"billing@power{number}.example") for number in range(12)]
+    one, again = (adaptation.adapt(archive, 1, CPU, print).state_dict() for _ in range(2))
+    assert all(torch.equal(one[name], again[name]) for name in one)
+
+
 def test_a_busy_template_does_not_drown_a_rare_one():
     sample = sample_by_template([("busy", n) for n in range(1000)] + [("rare", -1)], 3, seed=0)
     assert len(sample) == 4 and -1 in sample and max(sample) > 2
@@ -90,7 +98,7 @@ def test_train_riser_adapts_to_an_unlabelled_archive(mailglean, tmp_path):
     assert mailglean.json("analyze", tmp_path / "unseen.eml", "--only", "category")[0]["labels"] == ["bill"]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@needs_gpu
 def test_training_on_cuda_learns(mails):
     few, cuda = mails[::5], torch.device("cuda")
     assert accuracy(CategoryModel(fit_riser([few] * 15, "WXA", 0, cuda)).to(cuda), few) > 0.5

@@ -120,6 +120,28 @@ def test_extraction_keeps_a_negation(without_model):
     )
 
 
+@pytest.mark.parametrize(
+    "ending",
+    ["Ann", "ann", "Thanks,\nAnn-Marie de Wit", "Regards, J. Ott", "Иван", "田中", "Ann\n\nACME Corp."],
+)
+def test_a_name_above_or_under_the_text_is_no_subject(without_model, ending):
+    mail = mail_of(f"Bob:\n\nRoof Repair\n\nIt is leaking again.\n\n{ending}")
+    assert set(rank_subjects([mail], without_model, 5)[0]) == {"Roof Repair", "It is leaking again"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The \x1b[1;31mbuild\x1b(B\x1b[m failed \x1b]8;;file:///log\x07[30m late]",
+        "The [1;31mbuild[0m failed [30m late]",
+        "The ^[[31mbuild^[[0m failed [30m late]",
+        "body { background-color: #fafafa;\n\nThe build failed [30m late]",
+    ],
+)
+def test_colour_codes_leave_no_scraps(without_model, text):
+    assert rank_subjects([mail_of(text)], without_model, 3) == [["The build failed [30m late]"]]
+
+
 def test_a_bare_thanks_falls_back_on_the_thread(either_settings):
     mail = mail_of("Thanks!", subject="Re: [team] Roof repair quote")
     assert subject_of(mail, either_settings) == "Roof repair quote"

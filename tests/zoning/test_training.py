@@ -1,3 +1,4 @@
+import gzip
 from random import Random
 
 import pytest
@@ -18,6 +19,7 @@ from mailglean_models.zoning.training.scores import Confusion, Scores, own_truth
 from mailglean_models.zoning.training.threads import Thread, generate
 from mailglean_models.zoning.training.train_small import Source, train_small
 from mailglean_models.zoning.zoner import trained_weights
+from support import needs_gpu
 
 CPU = torch.device("cpu")
 
@@ -69,13 +71,21 @@ def tiny_encoder(tmp_path, monkeypatch):
     monkeypatch.setattr(okapi, "ENCODER", str(tmp_path / "encoder"))
 
 
-def test_okapi_trains_from_its_cache_and_then_loads(tmp_path, tiny_encoder):
+@needs_gpu
+def test_the_small_zoner_learns_on_cuda():
+    seen, unseen = (generate(150, Listings([]), Random(seed)) for seed in (1, 2))
+    network = train_small([Source(seen)], 50, torch.device("cuda"), epochs=6, seed=3)
+    assert accuracy(Scores().add(Zoner(network, ""), unseen).zones) > 0.8
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_okapi_trains_from_its_cache_and_then_loads(tmp_path, tiny_encoder, device):
     mail = example(
         ("hi", "salutation"), ("some words", "paragraph"), ("> words", "quotation"), ("bye", "closing")
     )
     reports = []
-    encode = train_okapi.CachedEncoder(tmp_path / "cache", CPU, reports.append)
-    tagger = okapi.Okapi(encode)
+    encode = train_okapi.CachedEncoder(tmp_path / "cache", torch.device(device), reports.append)
+    tagger = okapi.Okapi(encode).to(device)
     train_okapi.fit(
         tagger.for_zones, [mail], lambda mail: mail.zones, ZONES, encode, 12, Random(0), reports.append
     )
@@ -84,8 +94,9 @@ def test_okapi_trains_from_its_cache_and_then_loads(tmp_path, tiny_encoder):
     again = train_okapi.CachedEncoder(tmp_path / "cache", CPU, reports.append)
     assert torch.equal(again(["bye", "hi"]), encode(["bye", "hi"]))
     assert sum(report.startswith("encoding") for report in reports) == 1
-    zoning = Zoner.load("okapi", "cpu", tmp_path).zone([mail.mail])[0]
-    assert zoning.zones == ["salutation", "paragraph", "quotation", "closing"]
+    for where in {"cpu", device}:
+        zoning = Zoner.load("okapi", where, tmp_path).zone([mail.mail])[0]
+        assert zoning.zones == ["salutation", "paragraph", "quotation", "closing"]
 
 
 def test_only_lines_with_one_known_label_are_scored():
@@ -105,6 +116,10 @@ def test_unquoted_history_is_not_the_authors():
 
 def test_missing_or_other_data_is_named(tmp_path):
     with pytest.raises(UserError, match="gmane15"):
+        published(tmp_path, "gmane15")
+    (tmp_path / "zones").mkdir()
+    (tmp_path / "zones" / "gmane15.jsonl.gz").write_bytes(gzip.compress(b"{}\n" * 99)[:20])
+    with pytest.raises(UserError, match=r"gmane15.*ended before"):
         published(tmp_path, "gmane15")
     (tmp_path / "lists").mkdir()
     (tmp_path / "lists" / "es-owasp-latam.mbox.gz").write_text("From a\nSubject: x\n\nHola\n")

@@ -15,6 +15,7 @@ from mailglean_models.zoning.layout import rows_of
 from mailglean_models.zoning.training.listings import Listings
 from mailglean_models.zoning.training.threads import generate
 from mailglean_models.zoning.zoner import SHIPPED_WEIGHTS, trained_weights
+from support import needs_gpu
 
 REPLY = [
     ("Hi Nora,", "salutation", "greeting"),
@@ -108,7 +109,7 @@ def test_foreign_weights_are_refused(tmp_path):
         Zoner.load(model_dir=tmp_path)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@needs_gpu
 def test_cuda_gives_what_the_cpu_does(tmp_path):
     on_gpu, on_cpu = (
         Zoner.load("small", device, tmp_path).zone(generated_mails()) for device in ("cuda", "cpu")
