@@ -37,10 +37,10 @@ def extract(sentences: Sequence[str], topic: str) -> list[str]:
     on_topic = {word[:6] for word in WORD.findall(topic.lower()) if len(word) > 3}
     counts = Counter(word[:6] for text in sentences for word in set(WORD.findall(text.lower())))
     scored: list[tuple[float, str]] = []
-    # What looks like a name may be a heading above the text. Further down, it signs the mail.
+    # A name greets or signs. Only several such words above the text are more likely its heading.
     opening = next((at for at, sentence in enumerate(sentences) if not _is_like_name(sentence)), 0)
     for position, sentence in enumerate(sentences[:_SENTENCES]):
-        if position >= opening and _is_like_name(sentence):
+        if _is_like_name(sentence) and not (position < opening and " " in sentence):
             continue
         piece = max(sentence.split(GAP), key=weight_of).strip()
         if (lead_in := _LEAD_IN.match(piece)) and weight_of(piece[lead_in.end() :]) >= 2:
