@@ -66,9 +66,9 @@ def _word(word: str, language: str | None) -> tuple[bytes, bytes, int]:
     if word == UNKNOWN:
         return bytes(2 * lexicon.dimensions), b"", 0
     forms = [word, *in_english(word, language)]
-    vector = lexicon.mean_vector(forms).astype(np.float16)
+    vector = lexicon.vector(word) if len(forms) == 1 else sum(map(lexicon.vector, forms)) / len(forms)
     hashes = array("I", [zlib.crc32(gram.encode()) for form in forms for gram in _ngrams(form)])
-    return vector.tobytes(), hashes.tobytes(), zlib.crc32(forms[-1][:6].encode()) >> 2
+    return np.float16(vector).tobytes(), hashes.tobytes(), zlib.crc32(forms[-1][:6].encode()) >> 2
 
 
 def _ngrams(word: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Pretrained multilingual word vectors: a word's is the mean of its pieces'."""
 
 import zlib
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from functools import cache
 from pathlib import Path
 
@@ -41,23 +41,16 @@ class Lexicon:
             start = end
         return pieces
 
-    def mean_vector(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """The mean of some lower-case words' vectors. That of a word with no known piece is zero."""
-        rows, weights = [], []
-        for word in words:
-            known = self._known_pieces(word)
-            # Long pieces carry a word's meaning, and short ones its grammar.
-            total = len(words) * sum([len(piece) ** 2 for piece in known])
-            for piece in known:
-                rows.append(row := self._rows[piece])
-                weights.append(len(piece) ** 2 / total * self._scales.item(row))
-        vector: NDArray[np.float32] = np.array(weights, np.float32).dot(self._vectors.take(rows, 0))
-        return vector
-
-    def _known_pieces(self, word: str) -> list[str]:
-        whole = WORD_START + word
-        pieces = [word] if whole not in self._rows and word in self._rows else self.split(whole)
-        return [piece for piece in pieces if piece in self._rows]
+    def vector(self, word: str) -> NDArray[np.float32]:
+        """The vector of a lower-case word; zero if none of it is known."""
+        if (row := self._rows.get(WORD_START + word, self._rows.get(word))) is not None:
+            return np.asarray(self._vectors[row] * self._scales[row])
+        known = [piece for piece in self.split(WORD_START + word) if piece in self._rows]
+        rows = np.array([self._rows[piece] for piece in known], np.intp)
+        # Long pieces carry a word's meaning, and short ones its grammar.
+        shares = [len(piece) ** 2 for piece in known]
+        weights = np.array(shares, np.float32) / max(sum(shares), 1)
+        return np.asarray(weights @ (self._vectors.take(rows, 0) * self._scales.take(rows, 0)))
 
 
 @cache
