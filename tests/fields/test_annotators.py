@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mailglean_models.annotators import ANNOTATORS
+from mailglean_models.annotators.cldr import gather_names
+from mailglean_models.annotators.locales import months, place_names, weekdays
 from mailglean_models.annotators.prices import find_prices
 from mailglean_models.annotators.times import find_times
 
@@ -75,3 +77,10 @@ def test_spans_lie_within_the_text(pieces):
     text = "".join(pieces)
     for annotator in ANNOTATORS.values():
         assert all(0 <= start < end <= len(text) for start, end in annotator(text))
+
+
+def test_the_shipped_names_can_be_gathered_again():
+    gathered = gather_names()
+    assert gathered["months"]["märz"] == months()["märz"] == 3
+    assert gathered["weekdays"]["pt"]["sexta"] == weekdays("pt")["sexta"] == 4
+    assert {"Lisbon", "Frankreich"} <= set(gathered["places"].split()) & place_names()

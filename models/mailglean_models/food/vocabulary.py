@@ -74,16 +74,17 @@ class Vocabulary:
     def __init__(self, language: str | None) -> None:
         self.is_known = language is not None
         self._concepts, self._edibles = Automaton(), Automaton()
+        once = cache(lambda *value: value)  # thousands of forms have a few hundred values
         # English is mixed into mail of every language; where the two spell a word alike, it gives way.
         for concept, form in (*_entries("en"), *_entries(language or "en")):
             core = form.strip("-").replace("_", " ")
             words = [token.text for token in _tokens(core)]
             starts, ends = not form.startswith("-"), not form.endswith("-")
             key = " " * starts + " ".join(words) + " " * ends
-            self._concepts.add_word(key, (concept, len(key) - starts, len(words)))
+            self._concepts.add_word(key, once(concept, len(key) - starts, len(words)))
             if concept in EDIBLE:
                 is_spaced = _is_letter(core[0])
-                self._edibles.add_word(core, (len(core), starts and is_spaced, ends and is_spaced))
+                self._edibles.add_word(core, once(len(core), starts and is_spaced, ends and is_spaced))
         self._concepts.make_automaton()
         self._edibles.make_automaton()
 

@@ -1,6 +1,5 @@
 """Cut the lines of a whole batch into hashed tokens, in array operations and in any script."""
 
-import functools
 import unicodedata
 from typing import NamedTuple
 
@@ -14,6 +13,9 @@ Indices = NDArray[np.intp]
 SPACE, LINE_START, SYMBOL, IDEOGRAPH, DIGIT, UPPER, LOWER = range(7)
 KINDS = 7
 _LAST_CODE = 0xFFFF  # Everything above, nearly all of it emoji, counts as one symbol.
+# These tables fill as characters are met: all of them at once would take 0.15 s of every start.
+_UNSEEN = KINDS
+_FOLDED_OF, _KIND_OF = np.zeros(_LAST_CODE + 1, np.uint32), np.full(_LAST_CODE + 1, _UNSEEN, np.uint8)
 _UNSPACED = ((0x0E00, 0x0EFF), (0x3040, 0x30FF), (0x3400, 0x9FFF))
 _STEM_LENGTH = 4
 _MULTIPLIER = np.uint32(0x9E3779B1)
@@ -42,10 +44,9 @@ def combine(first: Hashes, second: Hashes | int) -> Hashes:
 
 def tokenize(texts: list[str]) -> Tokens:
     """Tokenize lines, of which none may hold a line feed."""
-    folded_of, kind_of = _character_tables()
     encoded = ("\n" + "\n".join(texts)).encode("utf-32-le", "surrogatepass")
     codes = np.frombuffer(encoded, np.uint32)
-    folded, kinds = folded_of.take(codes, mode="clip"), kind_of.take(codes, mode="clip")
+    folded, kinds = _look_up(codes)
 
     # A token is a run of letters and digits, or of one symbol. Single spaces only separate.
     runs = np.where(kinds >= DIGIT, 0, folded)
@@ -74,15 +75,17 @@ def tokenize(texts: list[str]) -> Tokens:
     return Tokens(words, stems, shapes.astype(np.uint32), starts, counts.reshape(-1, KINDS))
 
 
-@functools.cache
-def _character_tables() -> tuple[Hashes, NDArray[np.uint8]]:
-    described = [_describe(chr(code)) for code in range(_LAST_CODE + 1)]
-    folded, kinds = zip(*described, strict=True)
-    return np.array(folded, np.uint32), np.array(kinds, np.uint8)
+def _look_up(codes: Hashes) -> tuple[Hashes, NDArray[np.uint8]]:
+    """Each character's folded code and its kind."""
+    kinds = _KIND_OF.take(codes, mode="clip")
+    if kinds.max() == _UNSEEN:
+        for code in set(np.minimum(codes[kinds == _UNSEEN], _LAST_CODE).tolist()):
+            _FOLDED_OF[code], _KIND_OF[code] = _describe(chr(code))  # in this order, for other threads
+        kinds = _KIND_OF.take(codes, mode="clip")
+    return _FOLDED_OF.take(codes, mode="clip"), kinds
 
 
 def _describe(character: str) -> tuple[int, int]:
-    """A character's folded code and its kind."""
     code = ord(character)
     if character.isalpha() or unicodedata.category(character)[0] == "M":
         for low, high in _UNSPACED:
