@@ -24,7 +24,6 @@ from mailglean_models.subject.suggester import (
 )
 
 _BATCH = 64
-_NICENESS = 19
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +88,7 @@ class SubjectFiller(Background):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._workers = Workers(context.config.settings, 1, _NICENESS)  # starts with the first subject
+        self._workers = Workers(context.config.settings, 1, is_background=True)  # started when needed
         self._backlog = Backlog(context.pipeline.database, self._workers)
 
     async def stop(self) -> None:

@@ -1,27 +1,22 @@
 """The executor that analysis runs on, and getting over a worker that dies."""
 
-import gc
 import logging
 import multiprocessing
 import os
-import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from mailglean import worker_process
+from mailglean.config import Config
 from mailglean_models.analysis import analyze, by_halves, failure
 from mailglean_models.errors import UserError
 from mailglean_models.result import Analysis
 from mailglean_models.settings import Settings
 
-if TYPE_CHECKING:  # every worker imports this module, and pydantic would cost each 17 MB
-    from mailglean.config import Config
-
 Result = TypeVar("Result")
 _SAMPLE = b"Subject: Invoice\n\nAmount due: $1.00 on 1 May in Paris. Call +44 20 7946 0958."
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
 log = logging.getLogger(__name__)
 
 
@@ -33,10 +28,10 @@ class WorkerDied(UserError):
 class Workers:
     """`count` worker processes, or with a count of 0 a thread of this one. Safe to share between threads."""
 
-    def __init__(self, settings: Settings, count: int, niceness: int = 0) -> None:
+    def __init__(self, settings: Settings, count: int, is_background: bool = False) -> None:
         self.settings = settings
         self.count = count
-        self._niceness = niceness
+        self._is_background = is_background
         self._lock = threading.Lock()
         self._executor = self._start()
 
@@ -44,7 +39,7 @@ class Workers:
         """Run a function on a worker and wait for it. If the worker dies, raise, and start new ones."""
         executor, call = self._executor, None
         try:
-            with _signals_held():  # submitting is what starts a worker, which inherits that
+            with worker_process.stop_signals_held():  # submitting is what starts a worker
                 call = executor.submit(function, *arguments)
             return call.result()
         except BrokenExecutor:
@@ -81,49 +76,19 @@ class Workers:
         self._executor.shutdown()
 
     def _start(self) -> Executor:
-        _collect_seldom()
+        worker_process.collect_seldom()
         if not self.count:
             return ThreadPoolExecutor(1)
+        # glibc would keep what each of a worker's threads has freed in a heap of its own.
+        os.environ.setdefault("MALLOC_ARENA_MAX", "1")
         # Forking would copy held locks and cannot use CUDA.
         spawn = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self.count, spawn, _follow_parent, (self._niceness,))
+        return ProcessPoolExecutor(self.count, spawn, worker_process.set_up, (self._is_background,))
 
 
-def workers_for(config: "Config", default_count: int) -> Workers:
+def workers_for(config: Config, default_count: int) -> Workers:
     if config.cluster:
         from mailglean.cluster import ClusterWorkers  # an optional extra
 
         return ClusterWorkers(config.settings, config.cluster)
     return Workers(config.settings, config.workers or default_count)
-
-
-def _collect_seldom() -> None:
-    """A batch makes thousands of tuples and no cycles, so frequent garbage collection is wasted."""
-    gc.set_threshold(20_000)
-
-
-@contextmanager
-def _signals_held() -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _follow_parent(niceness: int) -> None:
-    """Leave stopping to the parent, which finishes the mail in flight first, but never outlive it."""
-    os.nice(niceness)
-    _collect_seldom()
-    os.setpgrp()  # Ctrl-C and `timeout` signal the parent's whole group
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)  # which drops one that came while this process started
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a broken pool ends its other workers with it
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
-
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -18,3 +18,8 @@ def test_only_a_call_under_way_fails_when_its_worker_dies():
         os.kill(idle, signal.SIGKILL)
         wait_for(lambda: not Path(f"/proc/{idle}").exists())
         assert workers.call(os.getpid) != idle
+
+
+def test_a_background_worker_gives_way_to_all_others():
+    with closing(Workers(Config().settings, 1, is_background=True)) as workers:
+        assert workers.call(os.sched_getscheduler, 0) == os.SCHED_IDLE

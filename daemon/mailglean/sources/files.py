@@ -1,6 +1,5 @@
 """Mail from files, in batches that several workers can take at once."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -44,7 +43,11 @@ class MailFiles:
 
     def workers_worth_starting(self) -> int:
         """A process takes seconds and 400 MB to load the models, which only a long job repays."""
-        return min(os.cpu_count() or 1, _MOST_WORKERS) if self.size > _LONG_JOB_BYTES else 0
+        if self.size <= _LONG_JOB_BYTES:
+            return 0
+        from joblib import cpu_count  # slow to import, but it heeds affinity and a container's quota
+
+        return min(int(cpu_count()), _MOST_WORKERS)
 
     def batches(self) -> Iterator[list[RawMail]]:
         batch, size = [], 0
