@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mailglean.cli.app import ConfigOption, app
+from mailglean.paths import at_home
 
 
 @app.command()
@@ -25,7 +26,7 @@ def demo(
 
     console = Console(highlight=False)
     with TemporaryDirectory(prefix="mailglean-demo-") as scratch:
-        own_config = prepare((keep or Path(scratch)).expanduser().absolute(), config)
+        own_config = prepare(at_home(keep or scratch).absolute(), config)
         with console.status("Loading the models and reading the mail"):
             fill_store(own_config)
         with Mailglean(own_config) as store:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from mailglean.config.schema import Config
+from mailglean.paths import at_home
 from mailglean.text_files import read_text
 from mailglean_models.errors import UserError
 
@@ -21,7 +22,7 @@ SYSTEM_STATE = Path("/var/lib/mailglean")
 def config_path(given: Path | None = None) -> Path:
     """The file in use, or the place where the user's own would be."""
     if named := given or os.environ.get("MAILGLEAN_CONFIG"):
-        return Path(os.path.expanduser(named))  # noqa: PTH111 (Path's own raises on a slip like ~.config)
+        return at_home(named)
     own = user_config_path("mailglean") / "config.toml"
     return SYSTEM_CONFIG if not own.exists() and os.access(SYSTEM_CONFIG, os.R_OK) else own
 

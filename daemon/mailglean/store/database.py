@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
+from mailglean.paths import at_home
 from mailglean.store import sqlite_files
 from mailglean.store.faults import StoreError, explain
 from mailglean.store.upgrade import is_current, require_current, upgrade
@@ -109,7 +110,9 @@ class Database:
 
 def sqlite_path(url: str | URL) -> Path | None:
     parsed = _parse_url(url)
-    return Path(parsed.database or "").expanduser() if parsed.get_backend_name() == "sqlite" else None
+    if parsed.get_backend_name() != "sqlite":
+        return None
+    return at_home(parsed.database or "")
 
 
 def has_password(url: str) -> bool:
