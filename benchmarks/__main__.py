@@ -13,7 +13,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         arguments = {
             **{name: [data] for name in ("one_core", "zoning_speed", "subject_speed", "commands")},
-            **{name: [data] for name in ("imap_backfill", "mail_server", "growth", "learning")},
+            **{name: [data] for name in ("imap_backfill", "mail_server", "growth", "learning", "storing")},
             "linearity": [],
             **{name: [scratch, "--mails", "1000000"] for name in ("query_speed", "web_speed")},
         }

@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from measuring import bare_analysis, installation, numbered, read_mails, with_subject_model
+from measuring import bare_analysis, installation, numbered, on_cores, read_mails, with_subject_model
 
 from support import BILL, Installation, make_mail
 
@@ -35,17 +35,17 @@ def from_cold(mailglean: Installation) -> None:
         print(f"{command[0]}, from cold: {min(timed(mailglean, *command)[0] for _ in range(3)):.2f} s")
 
 
-def imported(mails: list[bytes], count: int, workers: int) -> float:
+def imported(mails: list[bytes], count: int, cores: int) -> float:
     with installation() as mailglean:
         with (mbox := mailglean.home / "mbox").open("wb") as file:
             for mail in numbered(mails, count):
                 file.write(
                     b"From a Mon Mar  2 09:00:00 2026\n%s\n\n" % re.sub(rb"(?m)^(>*From )", rb">\1", mail)
                 )
-        mailglean.configure(f"workers = {workers}")
-        seconds, peak = timed(mailglean, "import", mbox, "--no-subjects")
-        print(f"import of {count}, {workers} workers: {count / seconds:.0f} mails/s, {peak:.0f} MB")
-        if workers == 1:
+        with on_cores(cores):
+            seconds, peak = timed(mailglean, "import", mbox, "--no-subjects")
+        print(f"import of {count} on {cores} cores: {count / seconds:.0f} mails/s, {peak:.0f} MB")
+        if cores == 1:
             mailglean.run("label", f"id:{' OR id:'.join(map(str, range(1, 51)))}", "mine")
             print(f"retraining on 50 corrections: {timed(mailglean, 'train', 'corrections')[0]:.2f} s")
     return count / seconds
@@ -56,13 +56,14 @@ def main() -> None:
     with installation() as mailglean:
         mailglean.configure(with_subject_model())
         from_cold(mailglean)
-    one, two = (imported(mails, count // 10, workers) for workers in (1, 2))
-    large = imported(mails, count, 2)
-    sample = list(numbered(mails, count // 10))
-    bare = len(sample) / bare_analysis(sample)[0]
-    print(f"bare analysis: {bare:.0f} mails/s; import with one worker reaches {one / bare:.0%} of it")
-    print(f"two workers give {two / one:.2f} times one")
-    print(f"ten times the mail takes {10 * two / large:.1f} times as long")
+    bare = len(mails) / bare_analysis(mails)[0]
+    print(f"bare analysis: {bare:.0f} mails/s")
+    rates = []
+    for size in (count // 10, count):
+        one, two = (imported(mails, size, cores) for cores in (1, 2))
+        print(f"  one core reaches {one / bare:.0%} of bare analysis, and two give {two / one:.2f} times one")
+        rates.append(two)
+    print(f"ten times the mail takes {10 * rates[0] / rates[1]:.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from measuring import (
     family,
     installation,
     numbered,
+    peak_mb,
     proportional_mb,
     read_mails,
     resident_mb,
@@ -64,6 +65,7 @@ def main() -> None:
                 f"after {reading * len(some)} mails: PSS {shared:.0f} MB, RSS {sum(each):.0f} MB ({sizes})",
                 flush=True,
             )
+        print(f"the processes' peaks add up to {peak_mb(family(daemon.pid)):.0f} MB")
         print(mailglean.run("sql", "SELECT count(*) AS stored FROM messages").stdout)
 
 

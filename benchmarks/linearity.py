@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from measuring import LABELLING
-
+from mailglean.pipeline import LABELLING_STEPS
 from mailglean_models.analysis import analyze
 from mailglean_models.annotators import ANNOTATORS
 
@@ -44,7 +43,7 @@ def annotate(name: str, text: str) -> None:
 
 def main() -> None:
     for name, make in _MAILS.items():
-        small, large = (seconds(partial(analyze, [make(n)], steps=LABELLING)) for n in (150, 1500))
+        small, large = (seconds(partial(analyze, [make(n)], steps=LABELLING_STEPS)) for n in (150, 1500))
         print(f"{name}: {1000 * small:.0f} ms, and {large / small:.1f} times that")
     for name in ANNOTATORS:
         runs = ([seconds(partial(annotate, name, text * n)) for n in (2000, 20_000)] for text in _TEXTS)

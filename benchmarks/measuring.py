@@ -11,14 +11,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mailglean.config import Config
-from mailglean_models.analysis import analyze
+from mailglean.pipeline import LABELLING_STEPS
+from mailglean.workers import Workers
 from mailglean_models.datasets import read_jsonl
 from mailglean_models.mail import read_mailbox
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for the real servers
 from support import Installation
 
-LABELLING = ("zones", "category", "food", "fields")
 _BATCH = 128
 
 
@@ -42,14 +42,36 @@ def numbered(mails: list[bytes], count: int) -> Iterator[bytes]:
     return (b"Message-ID: <%d@benchmark.example>\n%s" % (n, mails[n % len(mails)]) for n in range(count))
 
 
+def with_attachment(mail: bytes, megabytes: float) -> bytes:
+    """The mail as the first part of one that has a file of random bytes attached."""
+    head = b"Content-Type: application/pdf; name=a.pdf\nContent-Transfer-Encoding: base64\n"
+    content = base64.encodebytes(random.Random(mail).randbytes(int(megabytes * 1e6)))
+    return b"Content-Type: multipart/mixed; boundary=ends\n\n--ends\n%s\n--ends\n%s\n%s--ends--\n" % (
+        mail,
+        head,
+        content,
+    )
+
+
 def bare_analysis(mails: list[bytes]) -> tuple[float, float]:
     """The seconds, by the clock and of CPU, that analysis alone takes on one core."""
-    settings = Config.model_validate({"device": "cpu"}).settings
-    analyze(mails[:_BATCH], settings, LABELLING)
-    started, cpu = time.monotonic(), time.process_time()
-    for start in range(0, len(mails), _BATCH):
-        analyze(mails[start : start + _BATCH], settings, LABELLING)
-    return time.monotonic() - started, time.process_time() - cpu
+    with closing(Workers(Config.model_validate({"device": "cpu"}).settings, 0)) as in_this_process:
+        in_this_process.warm_up(LABELLING_STEPS)
+        started, cpu = time.monotonic(), time.process_time()
+        for start in range(0, len(mails), _BATCH):
+            in_this_process.analyze(mails[start : start + _BATCH], LABELLING_STEPS)
+        return time.monotonic() - started, time.process_time() - cpu
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """Confine the processes that are started meanwhile."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(before)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
 @contextmanager

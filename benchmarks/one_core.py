@@ -18,7 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
-from measuring import bare_analysis, category_mails, cpu_seconds, family, list_mails
+from measuring import bare_analysis, category_mails, cpu_seconds, family, list_mails, with_attachment
 
 from mailglean_models.mail import parse
 from mailglean_models.result import Analysis
@@ -34,7 +34,6 @@ _NETWORK_MODULES = (
     " ratelimit rbl replies reputation rspamd_update spf url_redirector"
 )
 _PORT = 11333
-_REPEATS = 3
 
 
 @contextmanager
@@ -92,20 +91,26 @@ def published_seconds(okapi: Zoner, mails: list[bytes]) -> float:
 def main() -> None:
     data = Path(sys.argv[1])
     sets = {name: category_mails(data, name) for name in ("labelled", "enron-background")}
-    sets["lists"] = list_mails(data)[::8]
+    lists = list_mails(data)
+    sets["lists"] = lists[::4]
+    sets["lists, each with 1 MB attached"] = [with_attachment(mail, 1) for mail in lists[1::40]]
     okapi = Zoner(Okapi(LineEncoder(torch.device("cpu"))), "okapi")
     okapi.zone_text("Warm up.")
     print("| mails | mailglean, ms | rspamd, ms | ratio | the papers' models, ms | ratio |")
     print("|---|---|---|---|---|---|")
     with rspamd() as pid:
+        # Both warm up on other mail and see each timed mail once: a repeat would find all its words cached.
+        bare_analysis(lists[2::4])
+        rspamd_seconds(pid, lists[2::4])
         for name, mails in sets.items():
-            runs = [(bare_analysis(mails)[1], rspamd_seconds(pid, mails)) for _ in range(_REPEATS)]
-            ours, theirs = (1000 * min(seconds) / len(mails) for seconds in zip(*runs, strict=True))
+            ours, theirs = (
+                1000 * s / len(mails) for s in (bare_analysis(mails)[1], rspamd_seconds(pid, mails))
+            )
             sample = mails[:: len(mails) // 30]
-            published = published_seconds(okapi, sample)
+            published = 1000 * published_seconds(okapi, sample) / len(sample)
             print(
                 f"| {name} ({len(mails)}) | {ours:.2f} | {theirs:.2f} | {ours / theirs:.1f}"
-                f" | {1000 * published / len(sample):.0f} | 1/{published / bare_analysis(sample)[1]:.0f} |",
+                f" | {published:.0f} | 1/{published / ours:.0f} |",
                 flush=True,
             )
 

@@ -1,4 +1,4 @@
-"""What a query costs on a large store, beside `import sqlalchemy`.
+"""What a query costs on a small and on a large store, beside `import sqlalchemy`.
 
     python benchmarks/query_speed.py FOLDER --mails 1000000
 
@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from mailglean.store.places import Place
 from mailglean.workers import Workers
 from mailglean_models.result import CATEGORIES, Analysis, ZonedLine
 
-BATCH = 128
+BATCH, SMALL = 128, 1000
 # The word wN is about the Nth commonest: w1 is in nearly every mail.
 QUERIES = (
     *("label:bill", "label:food", "label:unused", "w1", "w900", "w49000", "unused", '"w1 w2"', "w490*"),
@@ -91,20 +92,30 @@ def query_ms(mail: Mailglean, text: str) -> float:
     return 1000 * sorted(times)[1]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--mails", type=int, default=1_000_000)
-    options = parser.parse_args()
-    url = f"sqlite:///{options.folder.absolute()}/mail.db"
-    fill(url, options.mails)
-    (options.folder / "config.toml").write_text(f'database = "{url}"\n')
-    os.environ["MAILGLEAN_CONFIG"] = str(options.folder / "config.toml")
+def measure(folder: Path, mails: int) -> None:
+    url = f"sqlite:///{folder.absolute()}/mail.db"
+    fill(url, mails)
+    (folder / "config.toml").write_text(f'database = "{url}"\n')
+    os.environ["MAILGLEAN_CONFIG"] = str(folder / "config.toml")
     baseline, whole = command_ms("-c", "import sqlalchemy"), command_ms("-m", "mailglean", "query", "w900")
-    print(f"mailglean query: {whole:.0f} ms, {whole / baseline:.1f} times import sqlalchemy")
+    print(f"mailglean query on {mails} mails: {whole:.0f} ms, {whole / baseline:.1f} times import sqlalchemy")
     with Mailglean() as mail:
         for text in QUERIES:
             print(f"{query_ms(mail, text):7.1f} ms  {text}")
+
+
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--mails", type=int, default=1_000_000)
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options(__doc__)
+    with TemporaryDirectory() as scratch:
+        measure(Path(scratch), SMALL)
+    measure(options.folder, options.mails)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@
 The store is that of query_speed.py, and is kept in the same way.
 """
 
-import argparse
 import asyncio
 import time
 from contextlib import closing
@@ -16,7 +15,7 @@ from tempfile import TemporaryDirectory
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import measuring  # noqa: F401
-from query_speed import fill
+from query_speed import SMALL, fill, parse_options
 
 from mailglean.config import Config
 from mailglean.config.listeners import Web
@@ -25,7 +24,6 @@ from mailglean.web.server import WebPage
 from mailglean.web.tokens import current_token
 from support import free_port
 
-SMALL = 2000
 PAGES = ("/", "/search", "/search?q=label:bill", "/search?q=w1", "/search?q=w900", "/mail/500", "/review")
 
 
@@ -52,15 +50,12 @@ async def pages_ms(folder: Path, mails: int) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--mails", type=int, default=1_000_000)
-    options = parser.parse_args()
+    options = parse_options(__doc__)
     with TemporaryDirectory() as scratch:
         small = asyncio.run(pages_ms(Path(scratch), SMALL))
     large = asyncio.run(pages_ms(options.folder, options.mails))
     for path, few, many in zip(PAGES, small, large, strict=True):
-        print(f"{many:6.0f} ms, {many / few:4.1f} times its cost on {SMALL} mails  {path}")
+        print(f"{few:6.0f} ms on {SMALL} mails, {many:6.0f} ms on {options.mails}  {path}")
 
 
 if __name__ == "__main__":

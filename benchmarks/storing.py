@@ -1,6 +1,6 @@
 """What storing and indexing a mail costs, beside analysing it.
 
-python benchmarks/query_storing.py MAILBOX...
+python benchmarks/storing.py DATA
 """
 
 import sys
@@ -24,7 +24,7 @@ def main() -> None:
         with closing(Database(f"sqlite:///{folder}/mail.db")) as database:
             pipeline = Pipeline(config, database, workers)
             pipeline.analyze([b"Subject: Loads the models\n\nHello"])
-            for batch in MailFiles([Path(name) for name in sys.argv[1:]]).batches():
+            for batch in MailFiles(sorted(Path(sys.argv[1]).glob("lists/*.mbox.gz"))).batches():
                 start = time.process_time()
                 results = pipeline.analyze([mail.data for mail in batch])
                 analysed = time.process_time()
