@@ -12,7 +12,7 @@ import pyte
 import pytest
 
 from dovecot import PASSWORD, Dovecot
-from mailglean.setup.files import PLUGINS
+from mailglean.setup.shipped import PLUGINS
 from mailglean_models.result import LABELS
 from support import make_mail, wait_for
 

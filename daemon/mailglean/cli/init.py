@@ -27,7 +27,8 @@ def init(
     """Add a mail account to the configuration, after testing its login. Asks for what is not given."""
     from mailglean.config import config_path
     from mailglean.config.loading import SYSTEM_CONFIG
-    from mailglean.setup.new_account import add_account, interview
+    from mailglean.setup.interview import interview
+    from mailglean.setup.new_account import add_account
 
     given = {"name": name, "host": host, "port": port, "tls": tls, "ca_file": ca_file, "user": user}
     oauth = {"oauth_client_file": google_client, "oauth_client_id": microsoft_client}

@@ -48,7 +48,7 @@ def files(
     folder: Annotated[Path, typer.Argument(help="Where to put them.")], config: ConfigOption = None
 ) -> None:
     """Copy out the files for Sieve, Postfix, neomutt and other programs."""
-    from mailglean.setup.files import copy_plugins
+    from mailglean.setup.shipped import copy_plugins
 
     for path, is_as_shipped in copy_plugins(folder):
         print(path if is_as_shipped else f"{path} differs from this release's, and was left as it is.")

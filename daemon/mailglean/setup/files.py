@@ -1,4 +1,4 @@
-"""The files that ship for other programs, and writing files that must stay private."""
+"""Writing files, with clear errors, and privately where they hold secrets."""
 
 import os
 import stat
@@ -8,9 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mailglean_models.errors import UserError
-
-PLUGINS = Path(__file__).parents[1] / "plugins"
-UNITS = Path(__file__).parents[1] / "systemd"
 
 
 @contextmanager
@@ -50,20 +47,6 @@ def write_private(path: Path, text: str, is_users: bool = False) -> None:
             Path(draft).replace(target)
         finally:
             Path(draft).unlink(missing_ok=True)
-
-
-def copy_plugins(folder: Path) -> Iterator[tuple[Path, bool]]:
-    """Copy out each program's files. Yields each with whether it is as shipped: an edited one is kept."""
-    for source in sorted(PLUGINS.rglob("*")):
-        if source.is_file() and "__pycache__" not in source.parts:
-            target = folder / source.relative_to(PLUGINS)
-            with writing(target):
-                if not target.exists():
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    target.touch(0o777 if os.access(source, os.X_OK) else 0o666)
-                    target.write_bytes(source.read_bytes())
-                is_as_shipped = target.read_bytes() == source.read_bytes()
-            yield target, is_as_shipped
 
 
 def _give(file: Path | int, like: os.stat_result) -> None:

@@ -8,7 +8,8 @@ import zipfile
 from io import BytesIO
 from pathlib import Path
 
-from mailglean.setup.files import PLUGINS, write_private, writing
+from mailglean.setup.files import write_private, writing
+from mailglean.setup.shipped import PLUGINS
 from mailglean.text_files import read_text
 from mailglean_models.errors import UserError
 
