@@ -12,7 +12,7 @@ from mailglean import credentials
 from mailglean.config import load_config
 from mailglean.credentials import secret_for
 from mailglean.setup import new_account
-from mailglean.setup.new_account import interview
+from mailglean.setup.interview import interview
 from mailglean.setup.providers import PROVIDERS
 from mailglean_models.errors import UserError
 
@@ -58,7 +58,11 @@ def test_an_existing_configuration_and_password_are_kept(mailglean, init):
 
 @pytest.mark.parametrize(
     ("config", "password", "cause"),
-    [("", "wrong", "refused the login"), ("", "", "input ended"), ("wrkers = 1", PASSWORD, "mean workers")],
+    [
+        ("", "wrong", ": [AUTHENTICATIONFAILED] Authentication failed. Check the user"),
+        ("", "", "input ended"),
+        ("wrkers = 1", PASSWORD, "mean workers"),
+    ],
 )
 def test_a_failure_changes_nothing(mailglean, init, config, password, cause):
     mailglean.config.write_text(config)
@@ -86,7 +90,7 @@ def test_at_a_terminal_the_password_is_hidden_and_asked_again(mailglean, server)
 
 
 def test_providers_are_known_by_address_and_by_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(new_account, "ask", lambda question: "an-answer")
+    monkeypatch.setattr("mailglean.setup.interview.ask", lambda question: "an-answer")
     given = {"ca_file": tmp_path}
     for provider in PROVIDERS:
         for domain in provider.domains.split():

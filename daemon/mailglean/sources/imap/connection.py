@@ -101,7 +101,10 @@ def _log_in(client: IMAPClient, user: str, secret: Secret) -> None:
 
 
 def _explain(error: Exception, account: Account, server: str, secret: Secret) -> UserError:
-    said = printable(str(error).replace(secret.value, "..."))
+    # imaplib gives the answer to LOGIN as bytes, of which IMAPClient keeps the repr.
+    answer = next(iter(error.__context__.args), None) if error.__context__ else None
+    words = answer.decode(errors="replace") if isinstance(answer, bytes) else str(error)
+    said = printable(words.replace(secret.value, "..."))
     if isinstance(error, ssl.SSLCertVerificationError):
         return TlsFault(
             f"The certificate of {server} is not trusted: {error.verify_message.rstrip('.')}."
