@@ -1,5 +1,6 @@
 """What tests of every part share: invented mail, ports, waiting, and the real command."""
 
+import ctypes
 import json
 import os
 import re
@@ -9,12 +10,14 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from email.message import EmailMessage
 from email.utils import make_msgid
+from pathlib import Path
 
 import pytest
 
+_NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 BILL = (
     "Dear Ann,\n\nYour electricity invoice for February is ready.\n\n"
     "Amount due: $42.10\nDue date: March 14, 2026\n\nPlease pay by the due date to avoid a late fee.\n"
@@ -132,6 +135,19 @@ def on_the_wire(mail):
 
 # A condition in a string is evaluated only for the tests that have it, so this module loads no torch.
 needs_gpu = pytest.mark.skipif("not __import__('torch').cuda.is_available()", reason="needs a GPU")
+
+
+@contextmanager
+def only_loopback():
+    """This thread, and all that it starts, in a network of their own."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    with Path("/proc/thread-self/ns/net").open() as before:
+        assert libc.unshare(_NEW_NETWORK) == 0, f"a network namespace needs root: {ctypes.get_errno()}"
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            assert libc.setns(before.fileno(), _NEW_NETWORK) == 0
 
 
 def needs(*programs, root=False):

@@ -1,12 +1,10 @@
 """The real Thunderbird, headless, driven through Marionette."""
 
 import base64
-import ctypes
 import json
 import subprocess
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 
 from marionette_driver.marionette import Marionette
 
@@ -14,7 +12,6 @@ from dovecot import PASSWORD
 from mailglean.thunderbird.installing import extension_id
 from support import free_port, kill_group, wait_for
 
-_NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 _BUTTON = "[id$=messageDisplayAction-toolbarbutton]"
 _PRELUDE = """
 const { MailServices } = ChromeUtils.importESModule("resource:///modules/MailServices.sys.mjs");
@@ -27,19 +24,6 @@ const inboxOf = (user) => MailServices.accounts.allServers.find((server) => serv
 const popup = [...Services.wm.getEnumerator("")]
   .map(({ document }) => document.querySelector("panel browser.webextension-popup-browser")).find(Boolean);
 """
-
-
-@contextmanager
-def only_loopback():
-    """This thread, and all that it starts, in a network of their own: Thunderbird likes to call home."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    with Path("/proc/thread-self/ns/net").open() as before:
-        assert libc.unshare(_NEW_NETWORK) == 0, f"a network namespace needs root: {ctypes.get_errno()}"
-        try:
-            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-            yield
-        finally:
-            assert libc.setns(before.fileno(), _NEW_NETWORK) == 0
 
 
 class Thunderbird:

@@ -11,8 +11,8 @@ from aiosmtpd.controller import Controller
 
 from dovecot import Dovecot
 from mailglean_models.result import LABELS
-from support import Installation, free_port, make_mail, wait_for
-from thunderbird import Thunderbird, only_loopback
+from support import Installation, free_port, make_mail, only_loopback, wait_for
+from thunderbird import Thunderbird
 
 MARKUP = "<img src=x><b>bold</b>"
 DRAFT = "Hi Eve,\n\nCould we move the budget review to Friday afternoon? The numbers are late.\n"
@@ -29,6 +29,7 @@ class Outbox(queue.Queue):
 def world(tmp_path_factory):
     """Ann's address is in the configuration and Bob's is not. Each has the bill, and Ann two mails more."""
     home = tmp_path_factory.mktemp("thunderbird")
+    # Thunderbird likes to call home.
     with only_loopback(), Dovecot() as server, closing(Installation(home)) as mailglean, ExitStack() as stack:
         smtp = Controller(outbox := Outbox(), "127.0.0.1", free_port(), server_hostname="localhost")
         smtp.start()
