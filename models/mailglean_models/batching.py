@@ -1,4 +1,4 @@
-"""Batches that shrink when the GPU runs out of memory. The subject worker uses this, so it needs no torch."""
+"""Making do when the GPU runs out of memory. The subject worker uses this, so it needs no torch."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,6 +11,19 @@ Result = TypeVar("Result")
 
 # Only torch's own allocator has an exception type for this. CTranslate2, cuBLAS and cuDNN say it in words.
 _OUT_OF_MEMORY = re.compile(r"CUDA\b.{0,40}out of memory|_STATUS_\w*ALLOC\w*_FAILED")
+_ADVICE = 'Free GPU memory, or set device = "cpu".'
+
+
+def loaded(load: Callable[[str], Result], device: str) -> Result:
+    """Load a model for the `device` setting. With "auto", a GPU that others have filled is as none."""
+    try:
+        return load(device)
+    except RuntimeError as error:
+        if not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        if device != "auto":
+            raise UserError(f"CUDA is out of memory for the models. {_ADVICE}") from error
+    return load("cpu")
 
 
 def shrinking(attempt: Callable[[int], Result], size: int) -> Result:
@@ -23,9 +36,7 @@ def shrinking(attempt: Callable[[int], Result], size: int) -> Result:
                 raise
             if size <= 1:
                 # No mail is at fault, so none may be recorded as failed.
-                raise UserError(
-                    'CUDA is out of memory even for a batch of one. Free GPU memory, or set device = "cpu".'
-                ) from error
+                raise UserError(f"CUDA is out of memory even for a batch of one. {_ADVICE}") from error
         size //= 2
 
 

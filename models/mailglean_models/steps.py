@@ -5,6 +5,7 @@ from functools import cache
 
 import torch
 
+from mailglean_models.batching import loaded
 from mailglean_models.fields.extractor import FIELDS_OF, FieldExtractor
 from mailglean_models.food import FoodDetector
 from mailglean_models.language import detect_language
@@ -55,7 +56,7 @@ def _extract_fields(mails: Sequence[Mail], results: list[Analysis]) -> None:
 
 @cache
 def classifier_for(settings: Settings) -> Classifier:
-    return Classifier.load(settings.device, settings.model_dir)
+    return loaded(lambda device: Classifier.load(device, settings.model_dir), settings.device)
 
 
 @cache
@@ -72,4 +73,4 @@ def _field_extractor() -> FieldExtractor:
 def _zoner(settings: Settings) -> Zoner:
     # The networks are too small to gain from threads; more cores are used by more processes.
     torch.set_num_threads(1)
-    return Zoner.load(settings.zoner, settings.device, settings.model_dir)
+    return loaded(lambda device: Zoner.load(settings.zoner, device, settings.model_dir), settings.device)

@@ -8,7 +8,7 @@ from torch.nn.modules.module import register_module_forward_hook
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from mailglean_models.analysis import analyze
-from mailglean_models.batching import in_batches
+from mailglean_models.batching import in_batches, loaded
 from mailglean_models.errors import UserError
 from mailglean_models.riser.model import CategoryModel
 from mailglean_models.riser.training import examples
@@ -71,6 +71,17 @@ def test_a_gpu_with_no_room_at_all_fails_no_mail():
     analyze([])
     with register_module_forward_hook(run_out), pytest.raises(UserError, match='device = "cpu"'):
         analyze([make_mail()] * 2, None, ("category",))
+
+
+def test_models_that_do_not_fit_go_to_the_cpu_unless_cuda_was_asked_for():
+    def load(device):
+        if device != "cpu":
+            raise torch.OutOfMemoryError(FULL)
+        return f"on the {device}"
+
+    assert loaded(load, "auto") == "on the cpu"
+    with pytest.raises(UserError, match="out of memory for the models"):
+        loaded(load, "cuda")
 
 
 def test_a_device_that_is_not_there_is_named():
