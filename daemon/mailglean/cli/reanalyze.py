@@ -61,6 +61,6 @@ def reanalyze(
                     matches += apply_rules(connection, settings, some)
             while run_next_command(pipeline):
                 pass
-            print(f"Rules matched {matches} times.")
+            print(f"Rules matched {matches} time{'s' * (matches != 1)}.")
     if job.faults:
         raise UserError("\n".join(job.faults))
