@@ -14,7 +14,7 @@ def read_text(path: Path) -> str:
     if not data.isascii() or b"\0" in data:
         from mailglean_models.mail.decoding import decode  # slow to import, and seldom needed
 
-        text = decode(data, "utf-8")
+        text = decode(data)
     else:
         text = data.decode()
     return text.replace("\r\n", "\n").replace("\r", "\n")

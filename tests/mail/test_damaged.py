@@ -5,7 +5,7 @@ import quopri
 
 import pytest
 
-from mailglean_models.mail import MailTooComplex, limits, parse
+from mailglean_models.mail import MailTooComplex, parse
 from support import make_mail
 
 TEXT = "Grüße aus München"
@@ -17,16 +17,19 @@ def text_of(data):
     return "\n".join(line.text for line in parse(data).lines)
 
 
-@pytest.mark.parametrize(("label", "codec"), [("utf-8", "utf-8"), ("shift_jis", "cp932")])
-def test_half_a_character_at_the_end_spoils_no_other(label, codec):
-    text = "Order 4711\nご注文の商品を発送しました。お届けまで少々お待ちください"
-    head = f"Content-Type: text/plain; charset={label}\n\n".encode()
-    assert text_of(head + f"{text}。".encode(codec)[:-1]) == f"{text}\ufffd"
-
-
-def test_text_is_cut_between_characters(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", len(f"{TEXT}\nGr".encode()) + 1)
-    assert text_of(f"Content-Type: text/plain; charset=utf-8\n\n{TEXT}\n{TEXT}\n".encode()) == TEXT
+@pytest.mark.parametrize(
+    ("label", "body", "text"),
+    [
+        ("utf-8", f"{TEXT} €".encode()[:-1], f"{TEXT} \ufffd"),
+        ("utf-8", TEXT.encode() + b" \xa9", f"{TEXT} \ufffd"),
+        ("gb2312", "您的订单已经发货".encode("gbk")[:-1], "您的订单已经发\ufffd"),
+        ("shift_jis", "商品を発送しました。".encode("cp932")[:-1], "商品を発送しました\ufffd"),
+        ("iso-2022-jp", b"\x1b$B$4CmJ8-!\x1b(B", "ご注文\ufffd"),
+        ("utf-16", b"Hello there\n", "Hello there"),
+    ],
+)
+def test_one_damaged_character_spoils_no_other(label, body, text):
+    assert text_of(f"Content-Type: text/plain; charset={label}\n\n".encode() + body) == text
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,7 @@ def read_body(part: Message, room: int) -> Body:
     if part.is_multipart():
         return _forward_heading(part)
     data = mime.content(part)
-    # At a line's end if there is one, since half a character would pass for a wrong charset.
-    kept = data if len(data) <= room else data[: data.rfind(b"\n", 0, room) + 1 or room]
-    text = decode(kept, part.get_content_charset())
+    text = decode(data[:room], part.get_content_charset())
     # Scripts often send HTML with no Content-Type at all.
     undeclared_html = "content-type" not in part and HTML_DOCUMENT.match(text)
     body = _html(text) if part.get_content_subtype() == "html" or undeclared_html else _plain(text, part)

@@ -3,6 +3,8 @@
 import binascii
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 
 import webencodings
@@ -14,31 +16,57 @@ _ENCODED_WORD = re.compile(r"=\?([^?\s*]+)(?:\*[^?\s]*)?\?([bBqQ])\?((?:[^?]|(?<
 _ENCODED_WORDS = re.compile(rf"(?:{_ENCODED_WORD.pattern}(?:\s+(?==\?))?)+")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-# What a label stands for in mail, where that is more than Python's codec of the name.
-_CODECS = {
-    "gbk": ["gb18030"],
-    "shift_jis": ["cp932"],
-    "iso2022_jp": ["iso2022_jp_ext"],
-    "utf-8": ["utf-8", "cp1252"],
-    "cp1252": ["utf-8", "cp1252"],  # also "us-ascii" and "iso-8859-1", which scripts put on anything
-    **{codec: ["utf-8", codec] for codec in ("iso8859-2", "iso8859-15", "cp1250", "cp1251", "koi8-r")},
-}
-_UNLABELLED = ["iso2022_jp_ext", "utf-8"]  # the first reads plain ASCII too, and refuses any other byte
+# Where mail differs from the web, whose labels `webencodings` knows, or a Python codec is narrower than
+# its label's use.
+_CODECS = {"gbk": "gb18030", "shift_jis": "cp932", "iso2022_jp": "iso2022_jp_ext"}
 _MAIL_ONLY_LABEL = re.compile(r"utf|unicode-1|cp|ibm|ms|iso|cs|hz|euc")  # not Python's punycode and the like
+_ASCII, _FEW_ACCENTS, _FOREIGN_WORD = bytes(range(128)), 12, re.compile(rb"[\x80-\xff]{3}")
+_JIS_ESCAPE = b"\x1b$B"
+_CHANCE_BYTES = 8  # a word or two in another charset can be valid UTF-8 by chance
 
 
 def decode(data: bytes, label: str | None = None) -> str:
-    """Text in the charset that `label` names, or else in the one that the library finds."""
-    text = UnicodeDammit(data, user_encodings=_codecs(label or "")).unicode_markup or ""
+    """Text in the charset that `label` names, or in the one it really has."""
+    codecs = _codecs(data, (label or "").lower())
+    dammit = UnicodeDammit(data, codecs, user_encodings=_likely_codecs(data))
+    text = dammit.unicode_markup or ""
+    if dammit.original_encoding not in codecs or dammit.contains_replacement_characters:
+        text = _with_damage(data, codecs) or text
     # No database takes a NUL or half a surrogate pair, which UTF-7 and the escape codecs can yield.
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
-def _codecs(label: str) -> list[str]:
-    """What a charset label stands for in mail."""
+def _codecs(data: bytes, label: str) -> list[str]:
+    if _JIS_ESCAPE in data and data.isascii():
+        label = "iso-2022-jp"
+    elif label.startswith("utf-16") and b"\0" not in data and b"\n" in data:  # no line end is a lone byte
+        label = "utf-8"
     if (known := webencodings.lookup(label)) and known.name != "replacement":
-        return _CODECS.get(known.codec_info.name, [known.codec_info.name])
-    return [label] if _MAIL_ONLY_LABEL.match(label.lower()) else _UNLABELLED
+        codec = _CODECS.get(known.codec_info.name, known.codec_info.name)
+    else:
+        codec = label if _MAIL_ONLY_LABEL.match(label) else "utf-8"
+    # Mailers put their country's old label on UTF-8, and most old charsets would take any bytes.
+    may_be_utf8 = not data.isascii() and (len(data) > _CHANCE_BYTES or codec == "cp1252")
+    return ["utf-8", codec] if may_be_utf8 else [codec]
+
+
+def _likely_codecs(data: bytes) -> Iterator[str]:
+    """For a wrong label. A few lone accents are too little for a detector, and most often Western."""
+    yield "utf-8"
+    if len(data.translate(None, _ASCII)) <= _FEW_ACCENTS and not _FOREIGN_WORD.search(data):
+        yield "cp1252"
+
+
+def _with_damage(data: bytes, codecs: list[str]) -> str | None:
+    """Half a character, or a stray byte, is no reason to read all the rest in another charset."""
+    for codec in codecs:
+        with suppress(LookupError):
+            text = data.decode(codec, "replace")
+            damaged = text.count("\ufffd")
+            sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
+            if sound >= damaged and (damaged == 1 or codec in ("utf-8", "iso2022_jp_ext")):
+                return text
+    return None
 
 
 def decode_header_value(value: str, charset: str | None = None) -> str:

@@ -38,7 +38,7 @@ def suggest_for_draft(text: str | bytes, settings: Settings, count: int = 3) -> 
 
 
 def _read(draft: str | bytes) -> Mail:
-    text = (draft if isinstance(draft, str) else decode(draft, "utf-8")).removeprefix("\ufeff")
+    text = (draft if isinstance(draft, str) else decode(draft)).removeprefix("\ufeff")
     lines = split_lines(text.lstrip("\r\n"))
     head = lines[: next((n for n, line in enumerate(lines) if not line.strip()), len(lines))]
     if not (_MAIL_HEADER.search("\n".join(head)) and all(map(_HEADER.match, head[:2]))):
