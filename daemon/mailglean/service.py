@@ -14,12 +14,12 @@ from mailglean.learning.retraining import Retraining
 from mailglean.monitoring import Monitoring
 from mailglean.parts import Context, Part
 from mailglean.pipeline import LABELLING_STEPS, Pipeline
+from mailglean.retention import Retention
 from mailglean.rules.commands import RuleCommands
 from mailglean.sources.delivery.milter import MilterServer
 from mailglean.sources.delivery.smtp import SmtpServer
 from mailglean.sources.imap.part import ImapAccounts
 from mailglean.store import Database
-from mailglean.store.retention import Retention
 from mailglean.store.scratch import scratch_copy
 from mailglean.subjects import SubjectFiller
 from mailglean.workers import workers_for

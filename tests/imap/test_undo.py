@@ -3,9 +3,9 @@ from typer.testing import CliRunner
 
 from mailglean.cli import app
 from mailglean.pipeline import Arrival
+from mailglean.retention import erase_expired
 from mailglean.store.places import Place
 from mailglean.store.requests import request
-from mailglean.store.retention import erase_expired
 from mailglean.store.schema import now
 from mailglean_models.errors import UserError
 

@@ -14,10 +14,10 @@ from sqlalchemy import func, select, update
 from mailglean.config import load_config
 from mailglean.parts import Context
 from mailglean.pipeline import Arrival
+from mailglean.retention import Retention, erase_expired
 from mailglean.store import sqlite_files
 from mailglean.store.labelling import Owned, correct
 from mailglean.store.places import Place
-from mailglean.store.retention import Retention, erase_expired
 from mailglean.store.schema import corrections, locations, now
 from stores import Store, analysis
 from support import make_mail
