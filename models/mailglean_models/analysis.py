@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from mailglean_models.errors import UserError
 from mailglean_models.mail import MailTooComplex, identify, parse
+from mailglean_models.mail.message import parse_head
 from mailglean_models.result import STEPS, Analysis
 from mailglean_models.settings import Settings
 
@@ -40,8 +41,10 @@ def by_halves(messages: Sequence[bytes], run: Callable[[Sequence[bytes]], list[A
 
 def failure(data: bytes, reason: str) -> Analysis:
     """The record of a message that could not be analysed, with the headers that let its owner find it."""
-    head = data[:65536].replace(b"\r\n", b"\n").partition(b"\n\n")[0]
-    result = Analysis.of(parse(head + b"\n\n"))
+    try:
+        result = Analysis.of(parse_head(data))
+    except Exception:  # they may be what failed, and an error here would stop all the mail behind this one
+        result = Analysis("")
     result.fingerprint, result.error = identify(data), reason
     return result
 

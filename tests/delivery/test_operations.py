@@ -78,6 +78,22 @@ def test_a_crashed_worker_is_replaced(mailglean, dovecot):
     assert [row["labels"] for row in mailglean.json("query")] == [["bill"]]
 
 
+def test_mail_past_a_limit_is_delivered_and_a_backup_needs_no_stop(mailglean, dovecot, tmp_path):
+    mailglean.configure(filter_on(port := free_port(), dovecot))
+    mailglean.serve()
+    too_many_parts = b"Subject: Parts\nContent-Type: multipart/mixed; boundary=b\n" + b"--b\nx\n" * 2500
+    with smtplib.SMTP("127.0.0.1", port, local_hostname="localhost") as client:
+        client.sendmail("a@example.org", "ann@example.org", on_the_wire(too_many_parts))
+        mailglean.run("backup", backup := tmp_path / "backup.db")
+        client.sendmail("a@example.org", "ann@example.org", on_the_wire(make_mail()))
+    assert len(dovecot.flags()) == len(mailglean.json("query")) == 2
+    mailglean.database = tmp_path / "restored.db"
+    mailglean.configure("")
+    mailglean.run("restore", backup)
+    [kept] = mailglean.json("query")
+    assert (kept["subject"], kept["error"]) == ("Parts", "skipped: more than 2000 MIME parts")
+
+
 def test_a_port_in_use_is_named(mailglean):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         mailglean.configure(f'[milter]\nlisten = "127.0.0.1:{(port := taken.getsockname()[1])}"')

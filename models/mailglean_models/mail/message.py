@@ -32,20 +32,11 @@ def parse(data: bytes) -> Mail:
     elif plain_parts != rich_parts and _is_stand_in(plain, rich):
         plain = rich
 
-    name, address = headers.sender()
-    mail = Mail(
-        subject=headers.text("subject"),
-        sender_name=name,
-        sender=address,
-        recipients=", ".join(filter(None, (headers.text("to"), headers.text("cc")))),
-        date=headers.date(),
-        message_id=headers.message_id(),
-        traits=headers.traits(),
-        segments=[segment for body in rich for segment in body.segments],
-        schema_items=[item for body in bodies.values() for item in body.schema_items],
-        fingerprint=fingerprint(headers, plain_parts),
-        cuts=[cut for body in bodies.values() for cut in body.cuts],
-    )
+    mail = _with_headers(headers)
+    mail.segments = [segment for body in rich for segment in body.segments]
+    mail.schema_items = [item for body in bodies.values() for item in body.schema_items]
+    mail.fingerprint = fingerprint(headers, plain_parts)
+    mail.cuts = [cut for body in bodies.values() for cut in body.cuts]
     mail.lines = _join(plain, mail.cuts)
     if any(body.is_html for body in rich):
         mail.html_lines = _join(rich, mail.cuts)
@@ -53,6 +44,24 @@ def parse(data: bytes) -> Mail:
     mail.cuts = list(dict.fromkeys(mail.cuts))
     _read_attachments(tree, mail)
     return mail
+
+
+def parse_head(data: bytes) -> Mail:
+    """Only the headers, of a mail that cannot be read whole."""
+    return _with_headers(Headers(mime.read_head(data)))
+
+
+def _with_headers(headers: Headers) -> Mail:
+    name, address = headers.sender()
+    return Mail(
+        subject=headers.text("subject"),
+        sender_name=name,
+        sender=address,
+        recipients=", ".join(filter(None, (headers.text("to"), headers.text("cc")))),
+        date=headers.date(),
+        message_id=headers.message_id(),
+        traits=headers.traits(),
+    )
 
 
 def _is_stand_in(plain: list[Body], rich: list[Body]) -> bool:

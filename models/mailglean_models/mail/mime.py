@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from email.errors import MissingHeaderBodySeparatorDefect
 from email.message import Message
-from email.parser import BytesFeedParser
+from email.parser import BytesFeedParser, BytesHeaderParser
 from itertools import count
 
 from mailparser.utils import RecoveringMessage
@@ -17,6 +17,7 @@ TEXT_TYPES = ("text/plain", "text/html")
 CALENDAR_TYPES = ("text/calendar", "application/ics")
 
 _FEED_BYTES = 8192
+_HEAD_BYTES = 2**16
 _HEADER_END = re.compile(rb"\n\r?\n")
 _LEADING_JUNK = b"\xef\xbb\xbf\r\n"  # a byte-order mark or blank lines, as editors save them
 _ENCLOSED = ("message/rfc822", "message/global")
@@ -74,6 +75,11 @@ def read_tree(data: bytes) -> Message:
     if len(data) > limits.MAX_HEADER_BYTES and not _HEADER_END.search(data, 0, limits.MAX_HEADER_BYTES):
         raise MailTooComplex(f"more than {limits.MAX_HEADER_BYTES >> 20} MB of headers")
     return _parse(data, 0, count(1))
+
+
+def read_head(data: bytes) -> Message:
+    """The first of a raw message's headers, whatever limit the rest is past."""
+    return BytesHeaderParser(_Part).parsebytes(data[:_HEAD_BYTES].lstrip(_LEADING_JUNK))
 
 
 def _parse(data: bytes, depth: int, numbering: Iterator[int]) -> _Part:
