@@ -17,6 +17,8 @@ def main() -> None:
             "linearity": [],
             **{name: [scratch, "--mails", "1000000"] for name in ("query_speed", "web_speed")},
         }
+        if unknown := set(names) - set(arguments):
+            sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {', '.join(arguments)}")
         for name in names or arguments:
             print(f"\n== {name}", flush=True)
             offline = ["unshare", "--net"] * (name == "one_core")

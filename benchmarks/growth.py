@@ -6,7 +6,6 @@ MAILS is 200,000 by default. Past 13,030, the real mails repeat under new Messag
 """
 
 import socket
-import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -23,27 +22,21 @@ from measuring import (
     with_subject_model,
 )
 
+from milter import ENVELOPE, NEGOTIATE, packet, until_accepted
 from support import free_port
 
 _CONNECTIONS, _READINGS = 32, 10
 
 
-def packet(kind: bytes, data: bytes = b"") -> bytes:
-    return struct.pack("!I", len(data) + 1) + kind + data
-
-
 def send(port: int, mails: list[bytes]) -> None:
     """Speak milter, as a mail server would."""
     with socket.create_connection(("127.0.0.1", port)) as connection:
-        connection.sendall(packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF)))
+        connection.sendall(NEGOTIATE)
         for mail in mails:
             # The milter joins what it is sent, so the headers may as well travel in the body's packets.
             content = (packet(b"B", mail[at : at + 65535]) for at in range(0, len(mail), 65535))
-            envelope = packet(b"M", b"<>\0") + packet(b"R", b"<ann@example.org>\0")
-            connection.sendall(b"".join([envelope, *content, packet(b"E")]))
-            answer = b""
-            while not answer.endswith(packet(b"a")):
-                answer += connection.recv(4096) or sys.exit("The milter hung up.")
+            connection.sendall(b"".join([ENVELOPE, *content, packet(b"E")]))
+            until_accepted(connection)
 
 
 def main() -> None:

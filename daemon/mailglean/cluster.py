@@ -1,7 +1,7 @@
 """Analysis on a Dask cluster."""
 
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Executor
+from concurrent.futures import CancelledError, Executor, Future, wait
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ try:
 except ImportError as error:
     raise UserError("[cluster] needs Dask. In mailglean's folder, run: pip install '.[cluster]'") from error
 
-_WAIT_SECONDS = 20
+_WAIT_SECONDS, _LOOK_SECONDS = 20, 2
 
 
 class ClusterWorkers(Workers):
@@ -31,7 +31,10 @@ class ClusterWorkers(Workers):
                 self.close()
                 self._executor = self._start()
         try:
-            return self._executor.submit(_Sealed(function, arguments)).result()  # type: ignore[no-any-return]
+            call: Future[Result] = self._executor.submit(_Sealed(function, arguments))
+            while not wait([call], _LOOK_SECONDS).done:
+                self._require_workers(call)
+            return call.result()
         except KilledWorker as error:
             raise WorkerDied from error
         except (CancelledError, OSError) as error:
@@ -39,6 +42,16 @@ class ClusterWorkers(Workers):
 
     def close(self) -> None:
         self._client.close()
+
+    def _require_workers(self, call: Future[Any]) -> None:
+        """Dask would keep a call waiting for ever, and with it the daemon's stop."""
+        try:
+            self._client.wait_for_workers(1, _WAIT_SECONDS)
+        except TimeoutError:
+            call.cancel()
+            raise UserError(
+                f"The Dask scheduler {self._cluster.scheduler} has no workers. Start one."
+            ) from None
 
     def _start(self) -> Executor:
         scheduler, *files = (value and str(value) for _, value in self._cluster)

@@ -11,35 +11,12 @@ from prometheus_client import REGISTRY
 
 from mailglean.sources.delivery.milter import MilterServer
 from mailglean.sources.delivery.milter_conversation import MilterConversation
+from milter import ACCEPT, ENVELOPE, LABELLED, NEGOTIATE, answers, mail_packets, packet
 from support import BILL, free_port, needs, wait_for
-
-
-def packet(kind, data=b""):
-    return struct.pack("!I", len(data) + 1) + kind + data
-
-
-NEGOTIATE = packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF))
-ENVELOPE = packet(b"M", b"<a@example.org>\0") + packet(b"R", b"<ann@example.org>\0")
-LABELLED, ACCEPT = packet(b"h", b"X-Mailglean-Labels\0bill\0"), packet(b"a")
-
-
-def mail_packets(body=BILL, forged=0):
-    headers = packet(b"L", b"Subject\0Your invoice\0") + packet(b"L", b"x-mailglean-labels\0food\0") * forged
-    return ENVELOPE + headers + packet(b"N") + packet(b"B", body.encode()) + packet(b"E")
 
 
 def deletion(index):
     return packet(b"m", struct.pack("!I", index) + b"X-Mailglean-Labels\0\0")
-
-
-def answers(port, packets):
-    with socket.create_connection(("127.0.0.1", port)) as connection:
-        connection.sendall(NEGOTIATE + packets)
-        received = b""
-        while not received.endswith(ACCEPT):
-            received += (more := connection.recv(4096))
-            assert more
-        return received
 
 
 def counted(outcome):

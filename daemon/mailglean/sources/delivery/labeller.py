@@ -13,6 +13,7 @@ from mailglean.pipeline import Arrival
 from mailglean.store.faults import StoreError
 from mailglean.store.labelling import Owned, labels_of
 from mailglean.store.places import Place
+from mailglean_models.errors import UserError
 
 _BATCH = 32
 _MAX_WAITING, _MAX_WAITING_BYTES = 256, 256 * 2**20
@@ -91,9 +92,9 @@ class Labeller:
             self._busy_since = time.monotonic()
             try:
                 outcomes = await asyncio.to_thread(self._ingest, [mail.arrival for mail in batch])
-            except StoreError as error:
+            except UserError as error:
                 log.error("%s", error)
-                outcomes = [("database", [])] * len(batch)
+                outcomes = [("database" if isinstance(error, StoreError) else "error", [])] * len(batch)
             except Exception:
                 log.exception("Labelling failed.")
                 outcomes = [("error", [])] * len(batch)
