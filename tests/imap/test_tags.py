@@ -1,6 +1,8 @@
 """Where labels are written, and which changes to them are the owner's corrections."""
 
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from sqlalchemy import delete
@@ -194,3 +196,17 @@ def test_a_correction_made_while_a_write_is_unconfirmed_is_not_lost(any_home, wh
     home.sync()
     assert home.corrections() == [("taxes", True, "keyword")]
     assert home.flags() == {1: {"glean-bill", "glean-taxes"}}
+
+
+def test_a_correction_outlasts_a_locked_database(home, monkeypatch):
+    home.add()
+    home.sync()
+    with home.client() as client:
+        client.remove_flags([1], ["glean-bill"])
+    monkeypatch.setattr("mailglean.store.sqlite_files.LOCK_WAIT_SECONDS", 0.1)
+    home.database.engine.dispose()  # new connections take the shorter wait
+    with closing(sqlite3.connect(home.database.path)) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        assert "locked by another program" in home.sync(check=False)
+    home.sync()
+    assert (home.corrections(), home.flags()) == ([("bill", False, "keyword")], {1: set()})

@@ -48,6 +48,18 @@ def test_a_full_disk_loses_nothing(sqlite_store):
     assert sqlite_store.subjects("word") == ["large"]
 
 
+@pytest.mark.parametrize("count", [1, 50], ids=["within the buffer", "past it"])
+def test_a_full_disk_under_the_output_is_named(sqlite_store, mailglean, count):
+    for _ in range(count):
+        sqlite_store.add(analysis())
+
+    def fill_the_disk():
+        os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
+
+    done = mailglean.run("query", "--json", check=False, preexec_fn=fill_the_disk)
+    assert (done.returncode, done.stderr) == (1, "mailglean: [Errno 28] No space left on device\n")
+
+
 def test_a_lock_stops_writers_but_not_readers(store, monkeypatch):
     monkeypatch.setattr(sqlite_files, "LOCK_WAIT_SECONDS", 0.1)
     with store.database.write(), closing(Store(store.url)) as other:

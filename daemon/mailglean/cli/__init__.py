@@ -1,5 +1,6 @@
 """The `mailglean` command. Each module of this package adds its commands to the groups in `app`."""
 
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -17,7 +18,19 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # files are UTF-8 in any locale; a terminal shows what it can
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
-        app(prog_name="mailglean")
-    except UserError as error:
-        print(f"mailglean: {printable(str(error))}", file=sys.stderr)
+        try:
+            app(prog_name="mailglean")
+        finally:
+            _flush_output()
+    except (UserError, OSError) as error:
+        if not isinstance(error, BrokenPipeError):  # as from `| head`
+            print(f"mailglean: {printable(str(error))}", file=sys.stderr)
         sys.exit(1)
+
+
+def _flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again at exit
+        raise
