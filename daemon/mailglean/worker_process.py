@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
 
@@ -31,15 +31,8 @@ def stop_signals_held() -> Iterator[None]:
 def set_up(is_background: bool) -> None:
     collect_seldom()
     if is_background:
-        _give_way()
+        os.nice(19)
     _follow_parent()
-
-
-def _give_way() -> None:
-    os.nice(19)
-    # Linux's idle class also gives up its core the moment that another process wants it.
-    with suppress(AttributeError, OSError):
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def _follow_parent() -> None:

@@ -22,4 +22,4 @@ def test_only_a_call_under_way_fails_when_its_worker_dies():
 
 def test_a_background_worker_gives_way_to_all_others():
     with closing(Workers(Config().settings, 1, is_background=True)) as workers:
-        assert workers.call(os.sched_getscheduler, 0) == os.SCHED_IDLE
+        assert workers.call(os.nice, 0) == 19
