@@ -25,11 +25,12 @@ def undo_span(config: Config, database: Database, span: Span) -> None:
             try:
                 _see_through(account, config, database, span._replace(owners=[account.name]))
             except UserError as error:
-                faults.append(f"{account.name}: {error} The next run finishes this undo.")
+                faults.append(f"{account.name}: {str(error).rstrip('.')}. The next run finishes this undo.")
     with database.read() as connection:
         change = span.counts(connection) - before
     if change["undone"] or change["left"]:
-        print(f"Undid {change['undone']} writes{f' of the run {span.run}' if span.run else ''}.")
+        writes = f"{change['undone']} write{'s' * (change['undone'] != 1)}"
+        print(f"Undid {writes}{f' of the run {span.run}' if span.run else ''}.")
     elif not faults:
         print("There is nothing to undo. `mailglean undo --list` shows earlier runs.")
     if change["left"]:
