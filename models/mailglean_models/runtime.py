@@ -1,13 +1,8 @@
 """Where the networks run."""
 
-import os
-
 import torch
 
 from mailglean_models.errors import UserError
-
-# oneDNN would keep a compiled LSTM for each of 1,024 batch shapes, which seldom recur: 80 MB for nothing.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8")
 
 
 def resolve_device(name: str) -> torch.device:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mailglean_models.annotators import ANNOTATORS
+from mailglean_models.lstm_shapes import run_rounded
 from mailglean_models.riser.encoding import TAGS, Batch
 
 VARIANTS = ("W", "WA", "WX", "WXA")  # words, with annotations, with XPaths, with both
@@ -68,12 +69,14 @@ class Riser(nn.Module):
 
     def forward(self, batch: Batch) -> Output:
         # Both LSTMs run forward only, so padding at the end changes nothing before it.
-        inputs, tag_attention = [batch.vectors], None
+        inputs, tag_attention, is_alone = [batch.vectors], None, len(batch.mask) == 1
         if "X" in self.shape.variant:
-            xpaths, tag_attention = self.xpath_pool(self.xpath_lstm(self.tags(batch.tags))[0], batch.tags > 0)
+            tags = run_rounded(self.xpath_lstm, self.tags(batch.tags), (16, 10) if is_alone else (1, 1))
+            xpaths, tag_attention = self.xpath_pool(tags, batch.tags > 0)
             inputs.append(self.dropout(xpaths)[batch.xpath_of_term])
         if "A" in self.shape.variant:
             inputs.append(batch.annotations)
         terms = _tanh(self.combine(torch.cat(inputs, -1)))
-        embedding, word_attention = self.pool(self.lstm(terms)[0], batch.mask)
+        states = run_rounded(self.lstm, terms, (1, 25 if is_alone else 1))
+        embedding, word_attention = self.pool(states, batch.mask)
         return Output(self.classify(self.dropout(embedding)), embedding, word_attention, tag_attention)

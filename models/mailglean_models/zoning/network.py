@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torchcrf import CRF
 
+from mailglean_models.lstm_shapes import run_rounded
 from mailglean_models.zoning.layout import Row
 from mailglean_models.zoning.tokens import Indices
 from mailglean_models.zoning.viterbi import Viterbi
@@ -29,7 +30,8 @@ class BiLstm(nn.Module):
 
     def forward(self, rows: Tensor, sizes: Indices) -> Tensor:
         if len(sizes) == 1:
-            down, up = self.downward(rows[:, None])[0], self.upward(rows.flip(0)[:, None])[0]
+            down = run_rounded(self.downward, rows[:, None], (16, 1))
+            up = run_rounded(self.upward, rows.flip(0)[:, None], (16, 1))
             return torch.cat([down, up.flip(0)], 2)[:, 0]
         starts = sizes.cumsum() - sizes
         outputs = []
