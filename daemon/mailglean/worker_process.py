@@ -1,7 +1,5 @@
 """What a worker process does as it starts. Every worker imports this, so it imports little."""
 
-import atexit
-import gc
 import multiprocessing
 import os
 import signal
@@ -9,13 +7,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mailglean import memory
+
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
-
-
-def collect_seldom() -> None:
-    """A batch makes tens of thousands of tuples and no cycles, so frequent garbage collection is wasted."""
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # Python would go through all of torch's objects on its way out
 
 
 @contextmanager
@@ -29,7 +23,8 @@ def stop_signals_held() -> Iterator[None]:
 
 
 def set_up(is_background: bool) -> None:
-    collect_seldom()
+    memory.collect_seldom()
+    memory.keep_heap_small()
     if is_background:
         os.nice(19)
     _follow_parent()

@@ -2,13 +2,12 @@
 
 import logging
 import multiprocessing
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from mailglean import worker_process
+from mailglean import memory, worker_process
 from mailglean.config import Config
 from mailglean_models.analysis import analyze, by_halves, failure
 from mailglean_models.errors import UserError
@@ -76,11 +75,9 @@ class Workers:
         self._executor.shutdown()
 
     def _start(self) -> Executor:
-        worker_process.collect_seldom()
+        memory.collect_seldom()
         if not self.count:
             return ThreadPoolExecutor(1)
-        # glibc would keep what each of a worker's threads has freed in a heap of its own.
-        os.environ.setdefault("MALLOC_ARENA_MAX", "1")
         # Forking would copy held locks and cannot use CUDA.
         spawn = multiprocessing.get_context("spawn")
         return ProcessPoolExecutor(self.count, spawn, worker_process.set_up, (self._is_background,))

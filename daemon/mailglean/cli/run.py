@@ -21,9 +21,10 @@ def run(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     import asyncio
 
-    from mailglean import service
+    from mailglean import memory, service
     from mailglean.config import load_config
     from mailglean.logs import start_logging
 
     start_logging()
+    memory.keep_heap_small()
     asyncio.run(service.run(lambda: load_config(config), once, dry_run))

@@ -1,0 +1,33 @@
+"""Settings of the garbage collector and the allocator that suit batches of mail."""
+
+import atexit
+import ctypes
+import gc
+import threading
+import time
+
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+_TRIM_SECONDS = 5
+_BUSY_SECONDS = 0.05  # of CPU in that time. An idle process has nothing new to give back.
+
+
+def collect_seldom() -> None:
+    """A batch makes tens of thousands of tuples and no cycles, so frequent garbage collection is wasted."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Python would go through all of torch's objects on its way out
+
+
+def keep_heap_small() -> None:
+    """For a lasting process. glibc would keep all that its largest batch took, once for each thread."""
+    libc = ctypes.CDLL(None)
+
+    def trim() -> None:
+        while True:
+            before = time.process_time()
+            time.sleep(_TRIM_SECONDS)
+            if time.process_time() - before > _BUSY_SECONDS:
+                libc.malloc_trim(0)
+
+    if hasattr(libc, "malloc_trim"):
+        libc.mallopt(_M_ARENA_MAX, 1)
+        threading.Thread(target=trim, daemon=True).start()
