@@ -16,7 +16,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measuring import installation, numbered, read_mails, with_subject_model
+from measuring import installation, numbered, read_mails, with_attachment, with_subject_model
 
 from dovecot import Dovecot
 from postfix import Postfix, documented
@@ -71,24 +71,24 @@ def start(mailglean: Installation, front: str, dovecot: Dovecot) -> int:
     return port
 
 
-def report_delay(name: str, alone: list[float], filtered: list[float]) -> None:
+def report_delay(name: str, rate: int, alone: list[float], filtered: list[float]) -> None:
     for title, index in (("median", 49), ("99th percentile", 98)):
         before, after = (1000 * statistics.quantiles(seconds, n=100)[index] for seconds in (alone, filtered))
-        print(f"{name} at {_RATE} mails/s, {title}: {before:.1f} ms alone, {after:.1f} ms with it")
+        print(f"{name} at {rate} mails/s, {title}: {before:.1f} ms alone, {after:.1f} ms with it")
 
 
-def milter_delays(mails: list[bytes]) -> None:
+def milter_delays(mails: list[bytes], rate: int) -> None:
     with Dovecot() as dovecot:
         with Postfix(dovecot.lmtp_port) as postfix:
-            alone = send(postfix.port, mails, _RATE)
+            alone = send(postfix.port, mails, rate)
         with (
             installation() as mailglean,
             Postfix(dovecot.lmtp_port, documented("milter", start(mailglean, "milter", dovecot))) as postfix,
         ):
-            report_delay("Postfix and the milter", alone, send(postfix.port, mails, _RATE))
+            report_delay("Postfix and the milter", rate, alone, send(postfix.port, mails, rate))
 
 
-def lmtp_delays(mails: list[bytes]) -> None:
+def lmtp_delays(mails: list[bytes], rate: int) -> None:
     def one_by_one(port: int) -> list[float]:
         seconds = []
         with smtplib.LMTP("127.0.0.1", port, local_hostname="localhost") as client:
@@ -96,12 +96,14 @@ def lmtp_delays(mails: list[bytes]) -> None:
                 sent = time.monotonic()
                 client.sendmail("sender@example.org", "ann@example.org", mail)
                 seconds.append(time.monotonic() - sent)
-                time.sleep(max(0, 1 / _RATE - seconds[-1]))
+                time.sleep(max(0, 1 / rate - seconds[-1]))
         return seconds
 
     with Dovecot() as dovecot, installation() as mailglean:
         alone = one_by_one(dovecot.lmtp_port)
-        report_delay("Dovecot and the LMTP filter", alone, one_by_one(start(mailglean, "lmtp", dovecot)))
+        report_delay(
+            "Dovecot and the LMTP filter", rate, alone, one_by_one(start(mailglean, "lmtp", dovecot))
+        )
 
 
 def soak(front: str, mails: list[bytes], expected: set[bytes]) -> None:
@@ -126,8 +128,12 @@ def soak(front: str, mails: list[bytes], expected: set[bytes]) -> None:
 def main() -> None:
     count = int(sys.argv[2]) if sys.argv[2:] else 10_000
     mails = [on_the_wire(mail) for mail in numbered(read_mails(Path(sys.argv[1])), count)]
-    milter_delays(mails[:_PACED_MAILS])
-    lmtp_delays(mails[: _PACED_MAILS // 2])
+    milter_delays(mails[:_PACED_MAILS], _RATE)
+    lmtp_delays(mails[: _PACED_MAILS // 2], _RATE)
+    print("With 5 MB attached:")
+    large = [on_the_wire(with_attachment(mail, 5)) for mail in mails[:20]]
+    milter_delays(large, 1)
+    lmtp_delays(large, 1)
     with Dovecot() as dovecot, Postfix(dovecot.lmtp_port, _VERBATIM) as postfix:
         send(postfix.port, mails, 10**6)
         expected = set(map(as_sent, delivered(dovecot, postfix)))  # by Postfix and Dovecot alone
