@@ -56,14 +56,13 @@ def main() -> None:
     with installation() as mailglean:
         mailglean.configure(with_subject_model())
         from_cold(mailglean)
+    rates = {size: [imported(mails, size, cores) for cores in (1, 2)] for size in (count // 10, count)}
+    # Last, since a child's peak memory starts from that of this process.
     bare = len(mails) / bare_analysis(mails)[0]
     print(f"bare analysis: {bare:.0f} mails/s")
-    rates = []
-    for size in (count // 10, count):
-        one, two = (imported(mails, size, cores) for cores in (1, 2))
-        print(f"  one core reaches {one / bare:.0%} of bare analysis, and two give {two / one:.2f} times one")
-        rates.append(two)
-    print(f"ten times the mail takes {10 * rates[0] / rates[1]:.1f} times as long")
+    for size, (one, two) in rates.items():
+        print(f"{size} mails: one core reaches {one / bare:.0%} of it, two give {two / one:.2f} times one")
+    print(f"ten times the mail takes {10 * rates[count // 10][1] / rates[count][1]:.1f} times as long")
 
 
 if __name__ == "__main__":

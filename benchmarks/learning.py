@@ -13,11 +13,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from measuring import LABELLING, category_mails, installation
+from measuring import category_mails, installation
 
 from mailglean.config import load_config
 from mailglean.learning.retraining import retrain
-from mailglean.pipeline import Pipeline
+from mailglean.pipeline import LABELLING_STEPS, Pipeline
 from mailglean.store import Database
 from mailglean.store.labelling import Owned, correct, labels_of
 from mailglean.store.places import Place
@@ -62,7 +62,7 @@ def new_owner() -> Iterator[Owner]:
 
 
 def in_order(mails: Sequence[bytes], truths: Sequence[str]) -> Truths:
-    pairs = zip(analyze(mails, steps=LABELLING), truths, strict=True)
+    pairs = zip(analyze(mails, steps=LABELLING_STEPS), truths, strict=True)
     return sorted(pairs, key=lambda pair: pair[0].date or datetime.min.replace(tzinfo=UTC))
 
 
@@ -143,7 +143,7 @@ def main() -> None:
         (replace(result, subject=re.sub(r"\[.*?\]", "", result.subject), recipients=""), name)
         for position in range(100)
         for name, result in zip(
-            lists, analyze([mails[position] for mails in lists.values()], steps=LABELLING), strict=True
+            lists, analyze([mails[position] for mails in lists.values()], steps=LABELLING_STEPS), strict=True
         )
     ]
     print("New label for a list's topic, real mail:", new_labels(topics, list(lists)))

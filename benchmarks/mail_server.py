@@ -20,7 +20,7 @@ from measuring import installation, numbered, read_mails, with_attachment, with_
 
 from dovecot import Dovecot
 from postfix import Postfix, documented
-from support import Installation, free_port, on_the_wire, wait_for
+from support import Installation, free_port, make_mail, on_the_wire, wait_for
 
 _CONNECTIONS, _RATE, _PACED_MAILS, _KILLS = 20, 50, 1000, 2
 _MAILS_A_SESSION = 10
@@ -85,6 +85,8 @@ def milter_delays(mails: list[bytes], rate: int) -> None:
             installation() as mailglean,
             Postfix(dovecot.lmtp_port, documented("milter", start(mailglean, "milter", dovecot))) as postfix,
         ):
+            at_first = send(postfix.port, [on_the_wire(make_mail()) for _ in range(_RATE)], _RATE)
+            print(f"The slowest mail of the milter's first second: {1000 * max(at_first):.0f} ms")
             report_delay("Postfix and the milter", rate, alone, send(postfix.port, mails, rate))
 
 
