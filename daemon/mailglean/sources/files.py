@@ -42,12 +42,13 @@ class MailFiles:
         return sum(mailbox_size(path) for path in self.paths)
 
     def workers_worth_starting(self) -> int:
-        """A process takes seconds and 400 MB to load the models, which only a long job repays."""
+        """A process takes seconds and 400 MB to start, which only a long job on several cores repays."""
         if self.size <= _LONG_JOB_BYTES:
             return 0
         from joblib import cpu_count  # slow to import, but it heeds affinity and a container's quota
 
-        return min(int(cpu_count()), _MOST_WORKERS)
+        cores: int = cpu_count()
+        return min(cores, _MOST_WORKERS) if cores > 1 else 0
 
     def batches(self) -> Iterator[list[RawMail]]:
         batch, size = [], 0
