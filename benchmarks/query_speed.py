@@ -94,9 +94,10 @@ def query_ms(mail: Mailglean, text: str) -> float:
 
 def measure(folder: Path, mails: int) -> None:
     url = f"sqlite:///{folder.absolute()}/mail.db"
-    fill(url, mails)
+    folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.toml").write_text(f'database = "{url}"\n')
     os.environ["MAILGLEAN_CONFIG"] = str(folder / "config.toml")
+    fill(url, mails)
     baseline, whole = command_ms("-c", "import sqlalchemy"), command_ms("-m", "mailglean", "query", "w900")
     print(f"mailglean query on {mails} mails: {whole:.0f} ms, {whole / baseline:.1f} times import sqlalchemy")
     with Mailglean() as mail:
