@@ -155,7 +155,7 @@ def _engine(url: URL, path: Path | None, read_only: bool) -> Engine:
         )
     except ImportError as error:
         raise StoreError(
-            f"PostgreSQL needs a driver ({error}). Run: pip install 'mailglean[postgresql]'"
+            f"PostgreSQL needs a driver ({error}). In mailglean's folder, run: pip install '.[postgresql]'"
         ) from error
     except ArgumentError as error:
         raise StoreError(f"The database setting is not usable ({error}). {_EXAMPLES}") from error
