@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from mailglean.paths import at_home
 from mailglean.setup.providers import MICROSOFT, PROVIDERS, provider_called, provider_of_address
 from mailglean.setup.questions import ask
 
@@ -41,4 +42,4 @@ def interview(address: str | None, given: Table) -> Table:
 
 
 def _as_setting(value: object) -> object:
-    return str(value.expanduser().absolute()) if isinstance(value, Path) else value
+    return str(at_home(value).absolute()) if isinstance(value, Path) else value
