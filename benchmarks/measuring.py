@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from mailglean.config import Config
 from mailglean.pipeline import LABELLING_STEPS
 from mailglean.workers import Workers
-from mailglean_models.datasets import read_jsonl
+from mailglean_models import datasets
 from mailglean_models.mail import read_mailbox
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for the real servers
@@ -23,7 +23,7 @@ _BATCH = 128
 
 
 def category_mails(data: Path, name: str) -> list[bytes]:
-    return [base64.b64decode(row["raw_b64"]) for row in read_jsonl(data / "categories" / f"{name}.jsonl.gz")]
+    return [raw for _, raw in datasets.read_mails(data, name)]
 
 
 def list_mails(data: Path) -> list[bytes]:

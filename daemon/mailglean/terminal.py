@@ -27,5 +27,10 @@ def say(line: str) -> None:
         sys.stdout.write(printable(line.replace("\n", " ")) + "\n")  # one call: accounts print side by side
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`; in an account's thread it would pass for a lost connection
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         os.kill(os.getpid(), signal.SIGTERM)
+
+
+def discard_output() -> None:
+    """For output that cannot be written: Python would try it again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,13 +1,12 @@
 """The `mailglean` command. Each module of this package adds its commands to the groups in `app`."""
 
-import os
 import pkgutil
 import sys
 from importlib import import_module
 from io import TextIOWrapper
 
 from mailglean.cli.app import app
-from mailglean.terminal import printable
+from mailglean.terminal import discard_output, printable
 from mailglean_models.errors import UserError
 
 for _module in pkgutil.iter_modules(__path__):
@@ -32,5 +31,5 @@ def _flush_output() -> None:
     try:
         sys.stdout.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again at exit
+        discard_output()
         raise

@@ -110,14 +110,14 @@ def _parse_skipping_attachments(data: bytes, depth: int, numbering: Iterator[int
         parser.feed(chunk := data[fed:end])
         fed = end
         # Only a boundary ends a part, and it has dashes. The parser notices one a line late.
-        if parts and _is_unread(parts[-1]) and b"-" not in chunk:
+        if parts and is_unread(parts[-1].get_content_type()) and b"-" not in chunk:
             dash = data.find(b"-", fed)
             fed = len(data) if dash < 0 else data.rfind(b"\n", 0, dash) + 1
     return parser.close()
 
 
-def _is_unread(part: Message) -> bool:
-    kind = part.get_content_type()
+def is_unread(kind: str) -> bool:
+    """Whether nothing reads the content of a part of this type."""
     return kind not in TEXT_TYPES + CALENDAR_TYPES and not kind.startswith(("multipart/", "message/"))
 
 

@@ -7,7 +7,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import ProtocolError
 
 from mailglean_models.mail.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MAX_PARTS
-from mailglean_models.mail.mime import CALENDAR_TYPES, TEXT_TYPES
+from mailglean_models.mail.mime import TEXT_TYPES, is_unread
 
 _SMALL_PART_BYTES = 32 * 2**10  # not worth leaving out
 
@@ -58,9 +58,9 @@ class _Part:
             self.kind = (structure[0] + b"/" + structure[1]).decode().lower()
             if self.kind == "message/rfc822" and header.endswith("MIME"):
                 self.children.append(_Part(structure[8], f"{prefix}HEADER", f"{prefix}TEXT", prefix))
-            elif structure[6] > _SMALL_PART_BYTES and not self.kind.startswith(("multipart/", "message/")):
-                is_read = self.kind in TEXT_TYPES and not (in_mixed and _is_attached_text(structure))
-                self.is_left_out = not is_read and self.kind not in CALENDAR_TYPES
+            elif structure[6] > _SMALL_PART_BYTES:
+                is_attached_text = self.kind in TEXT_TYPES and in_mixed and _is_attached_text(structure)
+                self.is_left_out = is_attached_text or is_unread(self.kind)
         self.is_cut: bool = self.is_left_out or any(child.is_cut for child in self.children)
 
     def sections(self) -> list[str]:
