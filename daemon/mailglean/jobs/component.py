@@ -71,6 +71,11 @@ class BackgroundJob(Component):
         """The time between checks for work that another process has left."""
         return 60
 
+    @property
+    def has_new_mail(self) -> bool:
+        """Whether mail was stored since the last step."""
+        return self._wake.is_set()
+
     def step(self) -> bool:
         """Do a small piece of work, and return whether there was any. It may block."""
         raise NotImplementedError

@@ -10,12 +10,15 @@ from mailglean.jobs.component import BackgroundJob
 # A pause before each write gives new mail its turn. The longer one before a round lets a batch gather.
 _WRITE_PAUSE_SECONDS, _ROUND_PAUSE_SECONDS = 0.02, 0.25
 _SUMMARY_PAUSE_SECONDS = 60  # a merchant's summary is made from all its records, so not for each new mail
+# A round resolves each cluster that it adds to, however little it adds. So while mail keeps coming, linking
+# rests for this many times the CPU time of its last round, and the next round takes all that came meanwhile.
+_REST_FACTOR, _LONGEST_REST_SECONDS = 4, 60
 
 
 class Linking(BackgroundJob):
     pause_seconds = _ROUND_PAUSE_SECONDS
     _round: Iterator[int] | None = None  # the one under way
-    _summaries_due = 0.0
+    _round_seconds = _rests_until = _summaries_due = 0.0
 
     @property
     def look_seconds(self) -> float:
@@ -23,10 +26,14 @@ class Linking(BackgroundJob):
 
     def step(self) -> bool:
         was_under_way = self._round is not None
-        writes = self._round or self._next_round()
+        if not was_under_way and self.has_new_mail and time.monotonic() < self._rests_until:
+            return True
+        writes, started = self._round or self._next_round(), time.thread_time()
         self._round = None  # after a failure, it starts again
         if next(writes, None) is not None:
             self._round = writes
+        self._round_seconds = was_under_way * self._round_seconds + time.thread_time() - started
+        self._rests_until = time.monotonic() + min(_REST_FACTOR * self._round_seconds, _LONGEST_REST_SECONDS)
         self.pause_seconds = _WRITE_PAUSE_SECONDS if self._round else _ROUND_PAUSE_SECONDS
         return was_under_way or self._round is not None
 

@@ -1,8 +1,9 @@
 """Reading the corrections that teach, and keeping the models that are trained on them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, case, delete, exists, func, select
@@ -19,11 +20,11 @@ from mailglean.store.schema import (
     now,
     upgrade_tasks,
 )
-from mailglean.store.statements import among, rows_for, upsert
+from mailglean.store.statements import among, batches, rows_for, upsert
 from mailglean.store.suspects import is_suspect
 from mailglean_models.learning.precedents import CorrectedMail
 from mailglean_models.learning.prediction import CATEGORY_MODEL
-from mailglean_models.result import CATEGORIES
+from mailglean_models.result import CATEGORIES, Analysis
 
 _PRECEDENTS_PER_SENDER = 60  # the latest corrections
 _RELEARN_TASK = "relearn"
@@ -58,24 +59,33 @@ def precedents_of(
     rows = defaultdict(list)
     for row in connection.execute(_PRECEDENTS, {"owners": list(owners), "senders": list(senders)}):
         rows[row.owner, row.sender].append(row)
-    return {key: _corrected_mails(connection, its[-_PRECEDENTS_PER_SENDER:]) for key, its in rows.items()}
+    latest = {key: its[-_PRECEDENTS_PER_SENDER:] for key, its in rows.items()}
+    results = _results_for(connection, chain.from_iterable(latest.values()))
+    return {key: _corrected_mails(its, results) for key, its in latest.items()}
 
 
 def training_examples(connection: Connection, owner: str, name: str, limit: int) -> list[CorrectedMail]:
     """Return the mails of the latest corrections that teach this model, oldest first."""
     theirs = _TEACHING.where(corrections.c.owner == owner, _is_for_model(name))
-    return _corrected_mails(connection, connection.execute(theirs).all()[-limit:])
+    rows = connection.execute(theirs).all()[-limit:]
+    return _corrected_mails(rows, _results_for(connection, rows))
 
 
 def _is_for_model(name: str) -> ColumnElement[bool]:
     return corrections.c.label.in_(CATEGORIES if name == CATEGORY_MODEL else [name])
 
 
-def _corrected_mails(connection: Connection, rows: Sequence[Row[Any]]) -> list[CorrectedMail]:
+def _results_for(connection: Connection, rows: Iterable[Row[Any]]) -> dict[int, Analysis]:
+    results: dict[int, Analysis] = {}
+    for some in batches(sorted({row.message for row in rows})):
+        results |= load_results(connection, some, with_lines=False)
+    return results
+
+
+def _corrected_mails(rows: Sequence[Row[Any]], results: Mapping[int, Analysis]) -> list[CorrectedMail]:
     said: dict[int, dict[str, bool]] = {}
     for row in rows:  # a mail moves to the end each time that it is corrected
         said[row.message] = said.pop(row.message, {}) | {row.label: row.present or row.was_chosen}
-    results = load_results(connection, said, with_lines=False)
     return [CorrectedMail(results[message], labels) for message, labels in said.items()]
 
 
