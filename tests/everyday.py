@@ -41,7 +41,7 @@ def press(scope, name):
 
 def edit(tab, name, **typed):
     value = tab.locator(f"[data-value={name}]")
-    if not value.locator("form").is_visible():
+    if not value.locator("details form").is_visible():
         value.locator("summary").click()
     for label, text in typed.items():
         value.get_by_label(label).fill(text)

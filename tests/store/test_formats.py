@@ -91,6 +91,7 @@ def install(request, mailglean):
 @pytest.mark.parametrize("packed", STORES, ids=lambda path: path.name)
 def test_an_earlier_store_opens_row_for_row_and_takes_new_mail(install, mailglean, cli, packed, tmp_path):
     before = contents(url := install(packed))
+    before.pop("record_queue", None)  # a migration may leave work for linking
     assert "Northlight" in cli("query", "own:electricity")[1]  # a reader upgrades it too
     assert (format_of(url), contents(url, like=before)) == (FORMAT, before)
 
@@ -99,6 +100,15 @@ def test_an_earlier_store_opens_row_for_row_and_takes_new_mail(install, mailglea
     (tmp_path / "new.eml").write_bytes(make_mail("A new one"))
     assert cli("import", tmp_path / "new.eml", "--account", "home")[0] == 0
     assert cli("query", "--count")[1] == f"{len(before['messages'][1]) + 1}\n"
+
+
+def test_an_edit_of_a_record_in_format_0002_reaches_its_mail(install, cli):
+    with connect(install(STORES[1])) as connection:
+        edit = """UPDATE record_edits SET changes = '{"amount": "77.70"}' WHERE action = 'set'"""
+        assert connection.exec_driver_sql(edit).rowcount
+        connection.exec_driver_sql("DELETE FROM record_queue")
+    assert cli("records")[0] == 0
+    assert int(cli("query", "--count", "amount:77.70")[1])
 
 
 def test_the_backup_from_before_a_migration_restores_and_is_erased_from(install, mailglean, cli, tmp_path):

@@ -3,15 +3,13 @@
 Each function works inside the caller's write transaction, and the records are right when it returns.
 """
 
-import re
 from collections.abc import Collection, Sequence
 
-from babel.numbers import get_currency_precision
 from sqlalchemy import Connection
 
+from mailglean.actions.typed_values import refuse_ambiguous_amounts, stored_form
 from mailglean.ingest.records.linking import link
 from mailglean.ingest.records.resolving import LEG_VALUE
-from mailglean.ingest.records.values import AMOUNTS, example_of, is_valid
 from mailglean.query.records import find_records, get_record, records_of_mail
 from mailglean.store.errors import NotFound
 from mailglean.store.locations import OwnedMail
@@ -20,11 +18,6 @@ from mailglean.store.records import LEG_VALUES, STATES, Record
 from mailglean.store.schema import RECORD_VALUES
 from mailglean.store.statements import batches
 from mailglean_models.errors import UserError
-
-_DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]{1,2}")  # all that some phones' number pads can type
-# With its cents, an amount shows which of its marks groups the thousands, as in 1,234.50 and 1.234,50.
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]{1,2}")
-_LIKE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def require_record(connection: Connection, id_: int) -> Record:
@@ -39,8 +32,7 @@ def set_values(connection: Connection, id_: int, changes: Changes) -> Record:
     if not changes:
         raise UserError("Say what to set, as in amount=84.50.")
     checked = {name: _checked(record, name, value) for name, value in changes.items()}
-    for name in checked.keys() & AMOUNTS:
-        _refuse_ambiguous(checked[name] or "", checked.get("currency", record.values.get("currency")))
+    refuse_ambiguous_amounts(checked, record.values.get("currency"))
     return _edit(connection, record, "set", changes=checked)
 
 
@@ -158,27 +150,7 @@ def _checked(record: Record, name: str, value: str | None) -> str | None:
     if not (leg[2] in LEG_VALUES if leg else name in RECORD_VALUES or (name == "legs" and not value)):
         legs = [f"leg1.{value}" for value in LEG_VALUES if record.kind == "trip"]
         raise UserError(f'A record has no "{name}". It has: {", ".join(("state", *RECORD_VALUES, *legs))}.')
-    if not (value := (value or "").strip()):
-        return None
-    value = value.upper() if name == "currency" else value
-    if name in AMOUNTS and (grouped := _GROUPED.fullmatch(value)):
-        value = value.replace(grouped[1], "")
-    if name in AMOUNTS and _DECIMAL_COMMA.fullmatch(value):
-        value = value.replace(",", ".")
-    if not is_valid(leg[2] if leg else name, value):
-        raise UserError(
-            f"That is no value for {name}. Write it like this: {example_of(leg[2] if leg else name)}"
-        )
-    return value
-
-
-def _refuse_ambiguous(amount: str, currency: str | None) -> None:
-    """In much of the world 1.234 is over a thousand. It is plain only in a currency that has thousandths."""
-    if _LIKE_THOUSANDS.fullmatch(amount) and get_currency_precision(currency or "") < 3:
-        raise UserError(
-            f"{amount} can be read in two ways. For thousands write {amount.replace('.', '')},"
-            f" and for cents give two decimals, as in {amount[:-1]}."
-        )
+    return stored_form(name, value)
 
 
 def _anchors(record: Record) -> list[Anchor]:

@@ -1,21 +1,24 @@
 """The values of a record or a mail, each with where it came from and the inputs that change it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from mailglean.ingest.records.values import is_valid
 from mailglean.present import wording
 from mailglean.present.agenda import local_day, route
 from mailglean.present.direction import without_controls
+from mailglean.query import Found
+from mailglean.store.field_edits import field_edits_of, field_named, with_edits
 from mailglean.store.loading import load_results
 from mailglean.store.record_edits import Edit
 from mailglean.store.records import Record
 from mailglean.store.schema import RECORD_VALUES
 from mailglean_models.annotators.text import AnnotatedText
 from mailglean_models.fields.sources import Excerpt, find_source
-from mailglean_models.result import FIELDS, Analysis
+from mailglean_models.result import FIELDS, FIELDS_OF, Analysis
 
 _LATEST_MAILS = 8  # of a record, that are searched besides its first
 _KINDS = {name: one.kind for name, one in FIELDS.items()}
@@ -39,6 +42,7 @@ _USUAL = {
     "trip": ("merchant", "confirmation amount tax refunded"),
     "event": ("starts location", "merchant confirmation amount tax refunded"),
 }
+_FIELDS_OF_LABEL = FIELDS_OF | {"food": ("starts", "location")}
 _LEG_TITLES = {"from": "From", "to": "To", "departs": "Departs", "arrives": "Arrives", "number": "Number"}
 
 
@@ -87,27 +91,56 @@ def record_values(
             continue
         title, value = _OWN_TITLES.get(record.kind, {}).get(name, _TITLES[name]), record.values.get(name, "")
         row = Value(name, title, _text(name, record.values), is_edited=name in edited)
+        row.is_edited |= name == "amount" and "currency" in edited
         row.note = wording.distance(value[:10]) if value and _KINDS[name] in ("day", "time") else ""
         row.source = texts.source(name, value) if value and not row.is_edited else None
         if stated.get(name, value) != value and name != "merchant":
             row.stated = _text(name, stated)
         row.is_optional = not (value or row.stated or name in always)
-        row.inputs = [Input(name, title, _KINDS[name], value)]
-        if name == "amount":
-            row.inputs.append(Input("currency", "Currency", "currency", record.values.get("currency", "")))
+        row.inputs = _inputs(name, title, record.values)
         values.append(row)
     state = Value("state", "State", record.state.replace("_", " "), is_edited="state" in edited)
     return values if in_view else [*values, state]
 
 
-def mail_values(id_: int, result: Analysis, without: Iterable[str] = ()) -> list[Value]:
-    """Return the fields of a mail with its lines, except those named."""
-    texts, values, left_out = _Texts({id_: result}), [], {*without, "currency"}
-    for name in sorted(result.fields.keys() - left_out, key=lambda name: ((*FIELDS, name).index(name), name)):
-        currency = {"currency": result.fields.get("currency", "")}
-        [row] = wording.field_rows(currency | {name: result.fields[name]})
-        values.append(Value(name, row.title, row.text, row.distance, texts.source(name, result.fields[name])))
+def mail_values(connection: Connection, mail: Found, covered: Collection[str]) -> list[Value]:
+    """Return a mail's fields, except those that its records cover. Without a record, some can be added."""
+    [analysed] = load_results(connection, [mail.id], with_lines=False).values()
+    found, edits = analysed.fields, field_edits_of(connection, [mail.owned])[mail.owned]
+    fields, texts = with_edits(found, edits), _Texts({mail.id: replace(mail.result, fields=found)})
+    usual = (
+        [] if covered else [one for label in mail.result.labels for one in _FIELDS_OF_LABEL.get(label, ())]
+    )
+    names = {*found, *edits, *usual} - {*covered, "currency"}
+    values = []
+    for name in sorted(names, key=lambda name: ((*FIELDS, name).index(name), name)):
+        title, text, note = _worded(name, fields)
+        row = Value(name, title, text, note, inputs=_inputs(name, title, fields) if field_named(name) else [])
+        if any(one.name in edits for one in row.inputs):
+            row.is_edited = True
+            row.stated = said if (said := _worded(name, found).text) != text else ""
+        elif text:
+            row.source = texts.source(name, fields[name])
+        else:
+            row.is_optional = True
+        values.append(row)
     return values
+
+
+def _worded(name: str, fields: Mapping[str, str]) -> wording.FieldRow:
+    if name not in fields:
+        return wording.FieldRow(wording.field_title(name), "")
+    [row] = wording.field_rows({"currency": fields.get("currency", ""), name: fields[name]})
+    return row
+
+
+def _inputs(name: str, title: str, values: Mapping[str, str]) -> list[Input]:
+    kind, value = _KINDS.get(name, "name"), values.get(name, "")
+    is_unfit = kind in ("day", "time") and not is_valid(name, value)  # for a browser's picker
+    inputs = [Input(name, title, kind, "" if is_unfit else value)]
+    if name == "amount":
+        inputs.append(Input("currency", "Currency", "currency", values.get("currency", "")))
+    return inputs
 
 
 def _text(name: str, values: Mapping[str, str]) -> str:

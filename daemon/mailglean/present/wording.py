@@ -102,13 +102,17 @@ def amount_in(amount: Decimal, currency: str) -> str:
     return money({"amount": format_amount(amount, currency), "currency": currency})
 
 
+def field_title(name: str) -> str:
+    return FIELDS[name].title if name in FIELDS else name.replace("_", "-").capitalize()
+
+
 def field_rows(fields: dict[str, str]) -> list[FieldRow]:
     """Word a mail's fields, in their usual order. Those that plugins add come last."""
     rows = []
     for name in sorted(fields, key=lambda name: (*FIELDS, name).index(name)):
         value, field = fields[name], FIELDS.get(name)
         if not field:
-            rows.append(FieldRow(name.replace("_", "-").capitalize(), display_text(value)))
+            rows.append(FieldRow(field_title(name), display_text(value)))
         elif name in DATE_FIELDS:
             rows.append(FieldRow(field.title, without_controls(day_and_time(value)), distance(value)))
         elif field.kind == "amount":

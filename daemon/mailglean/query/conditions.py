@@ -31,6 +31,7 @@ from mailglean.store.schema import (
     KEYS_A_SECOND,
     attachments,
     corrections,
+    field_edits,
     fields,
     labels,
     locations,
@@ -52,7 +53,7 @@ copy = locations.alias("copy")
 
 
 def depends_on_owner(expression: Expression) -> bool:
-    return uses(expression, *LABEL_KEYS, "account", "recipient", "folder", "is", "has", "me")
+    return uses(expression, *LABEL_KEYS, *FIELDS, "account", "recipient", "folder", "is", "has", "me")
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Conditions:
 
 
 def rows_wanted(term: Term) -> tuple[Table, Condition] | None:
-    """Return the table that `term` tests and the condition on its rows, or None if no index finds them."""
+    """Return the table that `term` tests and the condition on its rows, or None if it has no one table."""
     key, value = term.key, term.value
     if key == "label":
         return labels, labels.c.label == value
@@ -110,10 +111,8 @@ def rows_wanted(term: Term) -> tuple[Table, Condition] | None:
         return locations, locations.c.owner == value
     if (key, value) == ("has", "attachment"):
         return attachments, true()
-    if key == "has":
-        return (labels, true()) if value == "label" else (fields, fields.c.name == value)
-    if key in FIELDS:
-        return fields, and_(fields.c.name == key, *_field_limits(key, value))
+    if (key, value) == ("has", "label"):
+        return labels, true()
     if (key, value) == ("is", "corrected"):
         return corrections, true()
     if (key, value) == ("is", "suspect"):
@@ -121,6 +120,19 @@ def rows_wanted(term: Term) -> tuple[Table, Condition] | None:
     if key == "is" and value in STATES:
         return thread_mails, is_open(value)
     return None
+
+
+def tested_field(term: Term) -> str | None:
+    """Return the name of the field that `term` tests, if it tests one."""
+    if term.key == "has" and term.value not in ("attachment", "label"):
+        return term.value
+    return term.key if term.key in FIELDS else None
+
+
+def field_rows_wanted(term: Term, table: Table) -> Condition:
+    """Return the condition on a row of `fields` or `field_edits`, for a term that tests a field."""
+    limits = [table.c.value.is_not(None)] if term.key == "has" else _field_limits(table, term.key, term.value)
+    return and_(table.c.name == tested_field(term), *limits)
 
 
 def sent_within(typed: str, sort_key: ColumnElement[Any]) -> Condition:
@@ -139,6 +151,12 @@ def _term(term: Term) -> Condition:
     if wanted := rows_wanted(term):
         return _has_row(
             *wanted, of_owner=wanted[0] in (labels, suggested_labels, corrections, suspects, thread_mails)
+        )
+    if field := tested_field(term):
+        is_edited = _has_row(field_edits, field_edits.c.name == field, of_owner=True)
+        return or_(
+            and_(_has_row(fields, field_rows_wanted(term, fields), of_owner=False), ~is_edited),
+            _has_row(field_edits, field_rows_wanted(term, field_edits), of_owner=True),
         )
     if key == "me":
         is_sent = _has_row(thread_mails, thread_mails.c.is_sent, of_owner=True)
@@ -185,14 +203,14 @@ def _is_to_owner(is_sent: Condition) -> Condition:
     return or_(is_named, and_(~any_own, ~copy.c.owner.contains("@"), ~is_sent))
 
 
-def _field_limits(name: str, typed: str) -> list[Condition]:
+def _field_limits(table: Table, name: str, typed: str) -> list[Condition]:
     if name in AMOUNT_FIELDS:
         # PostgreSQL may try the cast before it has looked at the name.
-        amount = case((fields.c.name == name, cast(fields.c.value, Double)))
+        amount = case((table.c.name == name, cast(table.c.value, Double)))
         return [compare(amount, number) for compare, number in amount_limits(typed)]
     if name in DATE_FIELDS:
-        return [compare(fields.c.value, day.isoformat()) for compare, day in day_limits(typed, True)]
-    return [func.lower(fields.c.value) == func.lower(typed)]
+        return [compare(table.c.value, day.isoformat()) for compare, day in day_limits(typed, True)]
+    return [func.lower(table.c.value) == func.lower(typed)]
 
 
 def _identified(typed: str) -> Condition:

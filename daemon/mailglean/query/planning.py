@@ -11,14 +11,16 @@ from mailglean.query.conditions import (
     Window,
     copy,
     depends_on_owner,
+    field_rows_wanted,
     language_code,
     rows_wanted,
     sent_within,
+    tested_field,
 )
 from mailglean.query.fulltext import is_searchable, search_condition
 from mailglean.query.tree import And, Expression, Not, Or, Term, Words, conjuncts, has_prefix, leaves
 from mailglean.store.confinement import ACROSS_OWNERS, confined_owner
-from mailglean.store.schema import locations, messages, thread_mails
+from mailglean.store.schema import field_edits, fields, locations, messages, thread_mails
 from mailglean.store.search_index import search
 
 # Up to this many matches are fetched and then sorted. If there are more, it is quicker to test each mail
@@ -143,6 +145,11 @@ def _candidates(expression: Expression, is_alternative: bool = False) -> Select[
 
 def _indexed(term: Term) -> Select[Any] | None:
     """Return the candidates for a term whose own condition is not on an index."""
+    if tested_field(term):
+        ids = (
+            select(table.c.message).where(field_rows_wanted(term, table)) for table in (fields, field_edits)
+        )
+        return select(union_all(*ids).subquery())
     if term.key == "lang":
         return select(messages.c.id).where(messages.c.language == language_code(term.value))
     if term == Term("is", "failed"):

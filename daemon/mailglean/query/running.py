@@ -10,6 +10,7 @@ from mailglean.query.conditions import Condition, Conditions, copy
 from mailglean.query.parser import parse, quote
 from mailglean.query.planning import count_rows, newest_first, owner_condition
 from mailglean.query.tree import And, Expression, Term
+from mailglean.store.field_edits import field_edits_of, with_edits
 from mailglean.store.label_names import load_names
 from mailglean.store.labelling import labels_of, suggestions_of
 from mailglean.store.loading import load_results
@@ -22,7 +23,7 @@ from mailglean_models.result import Analysis
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A mail as one matching owner has it. `result.labels` and `result.suspect` are that owner's."""
+    """A mail as one matching owner has it. The result's `labels`, `fields` and `suspect` are that owner's."""
 
     id: int
     owner: str
@@ -127,11 +128,12 @@ def _load(
     results = load_results(connection, ids, with_lines)
     shown = list(map(_owned, best.values()))
     labels, suggested = labels_of(connection, shown), suggestions_of(connection, shown)
-    names = load_names(connection)
+    names, edits = load_names(connection), field_edits_of(connection, shown)
     for id_ in ids:
         mail = _owned(row := best[id_])
         source = Location(row.owner, row.via, row.folder, row.uidvalidity, row.uid).source
-        result = replace(results[id_], labels=labels[mail], suspect=suspect.get(mail))
+        fields = with_edits(results[id_].fields, edits[mail])
+        result = replace(results[id_], labels=labels[mail], fields=fields, suspect=suspect.get(mail))
         yield Found(id_, row.owner, source, row.gone_at is not None, result, suggested[mail], names)
 
 

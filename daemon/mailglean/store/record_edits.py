@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, func, select, update
 
 from mailglean.store.confinement import ACROSS_OWNERS
 from mailglean.store.schema import now, record_edits
@@ -49,6 +49,15 @@ def save_edit(
 
 def delete_edits(connection: Connection, ids: Collection[int]) -> None:
     connection.execute(delete(record_edits).where(record_edits.c.edit.in_(ids)))
+
+
+def shorten_edit(connection: Connection, edit: Edit, names: Collection[str]) -> None:
+    """Take the named values out of an edit. An edit that has no others goes."""
+    kept = {name: value for name, value in edit.changes.items() if name not in names}
+    if kept and kept != edit.changes:
+        connection.execute(update(record_edits).filter_by(edit=edit.id).values(changes=kept))
+    elif kept != edit.changes:
+        delete_edits(connection, [edit.id])
 
 
 def edits_of(connection: Connection, owner: str, messages: Iterable[int]) -> list[Edit]:

@@ -268,6 +268,17 @@ fields = Table(
     sqlite_with_rowid=False,
 )
 
+# What an owner has put in the place of a mail's field, derived from `record_edits`. NULL clears the field.
+field_edits = Table(
+    "field_edits",
+    metadata,
+    _message(primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text),
+    sqlite_with_rowid=False,
+)
+
 # A mail's attached files, in order. `text` is erased with the body.
 attachments = Table(
     "attachments",
@@ -484,6 +495,7 @@ record_keys = Table(
 )
 
 # An owner's edits, with a row for each mail that the record had. The first that is left stands for it.
+# An edit of a mail that is in no record is kept here too, for the record that it may get.
 record_edits = Table(
     "record_edits",
     metadata,

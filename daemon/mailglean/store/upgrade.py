@@ -8,7 +8,7 @@ from mailglean.store.errors import StoreError
 from mailglean.store.triggers import install_triggers
 
 # The newest migration. Naming it here spares every command the import of Alembic.
-FORMAT = "0002"
+FORMAT = "0003"
 MIGRATIONS = Path(__file__).parent / "migrations"
 # SQLite alters a table by copying it and dropping the original. With foreign keys on, the drop would delete
 # every row that refers to it. Without the legacy setting, a view on the table would make the copy fail.

@@ -1,13 +1,13 @@
 """Editable values: what `values.html` shows on a mail's page, and what its forms send."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 from starlette.datastructures import QueryParams
 
 from mailglean.actions.records import edits_to
-from mailglean.ingest.records.resolving import LEG_VALUE
 from mailglean.present.values import Value, mail_values, record_values
 from mailglean.query import Found
 from mailglean.store.record_edits import Changes
@@ -23,6 +23,11 @@ class MailValues(NamedTuple):
     records: list[tuple[Record, list[Value]]]
     others: list[Value]  # its fields that no record has a place for
 
+    @property
+    def key(self) -> str:
+        """A name that changes with the mail's fields."""
+        return f"mail-{zlib.crc32(ascii(sorted(self.mail.result.fields.items())).encode())}"
+
 
 def values_of_mail(connection: Connection, mail: Found, records: Sequence[Record]) -> MailValues:
     shown = [
@@ -30,17 +35,15 @@ def values_of_mail(connection: Connection, mail: Found, records: Sequence[Record
     ]
     covered = {one.name.rpartition(".")[2] for values in shown for value in values for one in value.inputs}
     shown += [[] for _ in records[_MOST_RECORDS:]]
-    return MailValues(
-        mail, list(zip(records, shown, strict=True)), mail_values(mail.id, mail.result, covered)
-    )
+    return MailValues(mail, list(zip(records, shown, strict=True)), mail_values(connection, mail, covered))
 
 
-def changes_in(form: QueryParams, record: Record) -> Changes:
-    """Return the form's values that differ from the record's, so that the others still follow the mail."""
+def changes_in(form: QueryParams, current: Mapping[str, str]) -> Changes:
+    """Return the form's values that differ from the current ones. The others still follow the mail."""
     changes: Changes = {}
     for name, typed in form.items():
         if not name.endswith(_CLOCK):
-            before, value = _current(record, name), typed.strip()
+            before, value = current.get(name, ""), typed.strip()
             if clock := form.get(name + _CLOCK):
                 value = _time(value, clock, before)
             if value != before:
@@ -48,10 +51,10 @@ def changes_in(form: QueryParams, record: Record) -> Changes:
     return changes
 
 
-def _current(record: Record, name: str) -> str:
-    if leg := LEG_VALUE.fullmatch(name):
-        return record.legs[int(leg[1]) - 1].get(leg[2], "") if int(leg[1]) <= len(record.legs) else ""
-    return record.state if name == "state" else record.values.get(name, "")
+def form_values(record: Record) -> dict[str, str]:
+    """Return all of a record's values, under the names that its forms give them."""
+    legs = {f"leg{at}.{name}": leg[name] for at, leg in enumerate(record.legs, 1) for name in leg}
+    return record.values | legs | {"state": record.state}
 
 
 def _time(day: str, clock: str, before: str) -> str:

@@ -14,9 +14,10 @@ from mailglean.ingest.records.reading import Candidate
 from mailglean.ingest.records.slow_work import SlowWork
 from mailglean.store import record_linking
 from mailglean.store.erasing import without_text
+from mailglean.store.field_edits import field_edits_of, with_edits
 from mailglean.store.loading import load_results
 from mailglean.store.locations import OwnedMail
-from mailglean.store.record_edits import edits_of
+from mailglean.store.record_edits import Changes, edits_of
 from mailglean.store.record_linking import Ownership, Reading, StoredFacts
 from mailglean.store.suspects import suspect_reasons
 from mailglean_models.result import FIELDS_OF, Analysis
@@ -53,6 +54,7 @@ def gather_facts(
     for edit in edits_of(connection, owner, results):
         for message, _ in (*edit.mails, *edit.other_mails):
             edits[message].append(edit.id)
+    field_edits = field_edits_of(connection, (OwnedMail(message, owner) for message in edits))
     found = {}
     for message, result in results.items():
         reader = _Reader(connection, message, result, replaced.get(message), slow)
@@ -60,9 +62,13 @@ def gather_facts(
             reader.remember(before[message].facts)
         reader.follow_labels(stated[message])
         mail = OwnedMail(message, owner)
-        if mail not in suspect and (facts := reader.facts(ownerships[mail], addresses)):
+        if mail not in suspect and (facts := reader.facts(ownerships[mail], addresses, field_edits[mail])):
             found[message] = facts | {"edits": sorted(set(edits[message]))}
     return found
+
+
+def _may_begin_record(facts: Facts | None) -> bool:
+    return facts is not None and any("kind" in mention for mention in facts["mentions"])
 
 
 class _Reader:
@@ -104,11 +110,21 @@ class _Reader:
             chosen = self._original if wanted == model or not wanted else self._read(Candidate(wanted))
             record_linking.save_reading(self._connection, self._message, chosen, self._original)
 
-    def facts(self, owned: Ownership, addresses: Collection[str]) -> Facts | None:
+    def facts(self, owned: Ownership, addresses: Collection[str], edits: Changes) -> Facts | None:
+        """The owner's edits count here only where they make a record, as a date does of an invitation."""
+        stated = self._facts(owned, addresses, {})
+        if edits and not _may_begin_record(stated):
+            return edited if _may_begin_record(edited := self._facts(owned, addresses, edits)) else stated
+        return stated
+
+    def _facts(self, owned: Ownership, addresses: Collection[str], edits: Changes) -> Facts | None:
         for candidate in reading.candidates(self._result, owned):
             read = self._read(candidate)
-            if reading.is_enough(candidate, read, self._result):
-                mentions = reading.mentions_of(self._message, self._result, owned, candidate, read, addresses)
+            edited = read._replace(fields=with_edits(read.fields, edits))
+            if reading.is_enough(candidate, edited, self._result):
+                mentions = reading.mentions_of(
+                    self._message, self._result, owned, candidate, edited, addresses
+                )
                 mentions = with_attached_invoices(mentions, self._result)
                 for mention in mentions:
                     mention.months = self._months or mention.months

@@ -19,13 +19,14 @@ from mailglean.ingest.records.neighbours import hashed, tokens_of
 from mailglean.ingest.records.resolving import Resolved, resolve
 from mailglean.ingest.records.slow_work import SlowWork
 from mailglean.store import Database, record_linking
+from mailglean.store.field_edits import renew_field_edits
 from mailglean.store.locations import OwnedMail
 from mailglean.store.record_edits import Anchor, Edit, edits_of
 from mailglean.store.record_linking import StoredFacts
 from mailglean.store.statements import batches
 
 _MAILS_PER_WRITE = 400  # new mail cannot be stored during a write
-_MANY_MAILS = 800  # are resolved outside the write
+_MANY_MAILS = 2000  # are resolved outside the write
 _MAILS_SORTED = 100_000
 _SENDERS_OF_OWN_ADDRESS = 3  # an address is the owner's once this many merchants have written to it alone
 
@@ -62,6 +63,7 @@ def link(connection: Connection, mails: Iterable[OwnedMail], slow: SlowWork | No
 
 
 def _link(connection: Connection, owner: str, ids: set[int], slow: SlowWork) -> None:
+    renew_field_edits(connection, owner, ids)
     before = record_linking.facts_of(connection, owner, ids)
     fresh = gather_facts(connection, owner, ids, before, slow)
     tokens = {message: _tokens(message, facts) for message, facts in fresh.items()}

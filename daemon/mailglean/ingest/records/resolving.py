@@ -15,6 +15,7 @@ from mailglean.ingest.records.states import outcome_of
 from mailglean.ingest.records.values import AMOUNTS
 from mailglean.store.record_edits import Anchor, Changes, Edit
 from mailglean.store.records import FOREVER, STATES, Record
+from mailglean.store.schema import RECORD_VALUES
 from mailglean_models.annotators.money import format_amount
 
 LEG_VALUE = re.compile(r"leg([1-9][0-9]?)\.(\w+)")  # as an edit names it: leg1.departs
@@ -108,7 +109,7 @@ def _edit(record: Record, changes: Changes) -> None:
             record.state = value if value and value in STATES[record.kind] else record.state
         elif name == "legs":
             record.legs = []
-        else:
+        elif name in RECORD_VALUES or (record.kind == "trip" and LEG_VALUE.fullmatch(name)):
             if leg := LEG_VALUE.fullmatch(name):
                 record.legs += [{} for _ in range(int(leg[1]) - len(record.legs))]
                 values, name = record.legs[int(leg[1]) - 1], leg[2]

@@ -10,20 +10,22 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from mailglean.actions import correct, review
+from mailglean.actions import correct, fields, review
+from mailglean.actions.records import take_back_edits
 from mailglean.present.mail_details import MailDetails
 from mailglean.query.records import records_of_mail
+from mailglean.store.errors import StoreError
 from mailglean.store.label_names import as_typed, load_names
 from mailglean.store.labelling import labels_of
 from mailglean.store.locations import OwnedMail
 from mailglean.store.replies import set_dismissed
 from mailglean.store.review_answers import Answer, undoable
-from mailglean.web.confirming import confirmed
+from mailglean.web.confirming import confirmed, refused
 from mailglean.web.forms import VIA, back, category_in, checked_label, mail_link, post, requested_mail
 from mailglean.web.layout import page
 from mailglean.web.linked import read_linked
 from mailglean.web.site import site_of
-from mailglean.web.values import values_of_mail
+from mailglean.web.values import changes_in, values_of_mail
 from mailglean_models.errors import UserError
 from mailglean_models.result import LABELS
 
@@ -80,6 +82,29 @@ def _change_labels(connection: Connection, mail: OwnedMail, form: QueryParams) -
             correct.answer_suggestion(connection, mail, checked_label(form[key]), key == "accept", VIA)
 
 
+def edit_fields(request: Request, form: QueryParams) -> Response:
+    try:
+        with site_of(request).database.write() as connection:
+            mail = requested_mail(connection, request, must_name_owner=True)
+            onward = back(request, mail_link(mail))
+            if not (changes := changes_in(form, mail.result.fields)):
+                return confirmed(request, onward, "Nothing was changed.")
+            edit = fields.set_fields(connection, mail.owned, changes)
+    except StoreError:
+        raise
+    except UserError as error:
+        return refused(request, back(request, "/"), f"Not saved. {error}")
+    return confirmed(request, onward, "Saved.", partial(take_back_edits, edits=[edit]))
+
+
+def take_back_fields(request: Request, form: QueryParams) -> Response:
+    with site_of(request).database.write() as connection:
+        mail = requested_mail(connection, request, must_name_owner=True)
+        taken = fields.take_back_fields(connection, mail.owned, form.getlist("name"))
+    undo = partial(fields.set_fields, mail=mail.owned, changes=taken) if taken else None
+    return confirmed(request, back(request, mail_link(mail)), "Your edit is taken back.", undo)
+
+
 def dismiss_request(request: Request, form: QueryParams) -> Response:
     """Stop listing a mail as needing a reply or waiting for one, or list it again."""
     if form.get("dismissed") not in ("yes", "no"):
@@ -108,6 +133,8 @@ def switch_label(request: Request, form: QueryParams) -> Response:
 ROUTES = [
     Route("/mail/{id}", show_mail),
     post("/mail/{id}", correct_mail),
+    post("/mail/{id}/fields", edit_fields),
+    post("/mail/{id}/fields/take-back", take_back_fields),
     post("/mail/{id}/request", dismiss_request),
     post("/label/{name}", switch_label),
 ]

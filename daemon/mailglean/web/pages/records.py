@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from mailglean import query
@@ -29,7 +29,7 @@ from mailglean.web.layout import COUNTED, page
 from mailglean.web.linked import read_linked
 from mailglean.web.rendering import link
 from mailglean.web.site import site_of
-from mailglean.web.values import changes_in
+from mailglean.web.values import changes_in, form_values
 from mailglean_models.errors import UserError
 
 PAGE_SIZE = 100
@@ -95,7 +95,7 @@ def _put_back(connection: Connection, record: Record, _: QueryParams) -> tuple[s
 
 
 def _set_values(connection: Connection, record: Record, form: QueryParams) -> tuple[str, Sequence[Record]]:
-    if not (changes := changes_in(form, record)):
+    if not (changes := changes_in(form, form_values(record))):
         return "Nothing was changed.", []
     return "Saved.", [actions.set_values(connection, record.id, changes)]
 
@@ -128,8 +128,11 @@ def edit_record(edit: Editor, request: Request, form: QueryParams) -> Response:
     redirect = back(request, f"/record/{request.path_params['id']}")
     try:
         with site_of(request).database.write() as connection:
-            text, edited = edit(connection, _requested_record(connection, request), form)
+            text, edited = edit(connection, record := _requested_record(connection, request), form)
             made = _latest_edits(connection, edited)
+            if not get_record(connection, record.id):  # only an edit had made a record of its mail
+                text += " This mail no longer has a record."
+                redirect = RedirectResponse(link(f"/mail/{record.mails[0].message}", owner=record.owner), 303)
     except StoreError:
         raise
     except UserError as error:
