@@ -11,7 +11,8 @@ from typing import Any
 from mailglean.config import Account, Config
 from mailglean.config.notices import Notices
 from mailglean.imap.connection import visit
-from mailglean.imap.mailbox import Mailbox, Refused, refusals
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused, refusals
 from mailglean.ingest.own_notices import SENDER, sealed
 from mailglean.present.notices import Notice, as_chat, as_mail
 from mailglean.system.files import read_text

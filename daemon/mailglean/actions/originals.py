@@ -8,7 +8,8 @@ from typing import NamedTuple
 from mailglean.config import Config
 from mailglean.imap.connection import visit
 from mailglean.imap.download import Downloader, allowance, by_size
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused
 from mailglean.imap.throttling import obeying_waits
 from mailglean.ingest.files import MailFiles
 from mailglean.store import Database, accounts

@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 from mailglean.config import Account, Config
 from mailglean.imap.connection import visit
 from mailglean.imap.download import Downloader
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
 from mailglean.imap.preview import Preview
+from mailglean.imap.refusals import Refused
 from mailglean.imap.session import Session
 from mailglean.ingest.pipeline import Pipeline
 from mailglean.ingest.workers import Workers

@@ -13,7 +13,8 @@ from mailglean.auth.credentials import Secret, secret_for
 from mailglean.auth.oauth.microsoft_obstacles import IMAP_IS_OFF
 from mailglean.config import Account, Config
 from mailglean.imap.client import Client
-from mailglean.imap.mailbox import Mailbox, Refused, describe, is_temporary, refusals
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused, describe, is_temporary, refusals
 from mailglean.imap.throttling import MustWait, wait_asked_in
 from mailglean.system.terminal import printable
 from mailglean_models.errors import UserError

@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from mailglean.imap.mailbox import Mailbox, Refused, ServerFlags, refusals
+from mailglean.imap.mailbox import Mailbox, ServerFlags
 from mailglean.imap.partial import fetch_large
+from mailglean.imap.refusals import Refused, refusals
 from mailglean.imap.throttling import MustWait
 from mailglean.store import Database, accounts
 from mailglean_models.mail.headers import Headers

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from mailglean.imap.download import Downloader
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
 from mailglean.imap.presence import check_deleted
+from mailglean.imap.refusals import Refused
 from mailglean.imap.unwatched import UnwatchedFolders
 from mailglean.ingest.pipeline import Pipeline
 from mailglean.store import departures

@@ -7,7 +7,8 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from mailglean.imap.download import Downloader, Summary, by_size
-from mailglean.imap.mailbox import Mailbox, Refused, Selected, refusals
+from mailglean.imap.mailbox import Mailbox, Selected
+from mailglean.imap.refusals import Refused, refusals
 from mailglean.ingest.owner_labels import trust
 from mailglean.store import Database, copies
 from mailglean.store.accounts import FolderState

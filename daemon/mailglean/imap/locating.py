@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mailglean.imap.download import Downloader, allowance, by_size
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused
 from mailglean.imap.removal import look_up, open_folder
 from mailglean.store import Database, accounts, copies, journal
 from mailglean.store.accounts import FolderState

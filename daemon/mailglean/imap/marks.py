@@ -6,7 +6,8 @@ A tag is stored as unconfirmed while it is written, so a crash cannot make the w
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mailglean.imap.mailbox import Mailbox, Refused, ServerFlags
+from mailglean.imap.mailbox import Mailbox, ServerFlags
+from mailglean.imap.refusals import Refused
 from mailglean.store import Database, copies, journal
 from mailglean.store.copies import MailCopy
 from mailglean.store.journal import Write, place_of

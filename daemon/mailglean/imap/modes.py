@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused
 from mailglean.store.label_names import KEYWORD_PREFIX
 
 

@@ -20,8 +20,9 @@ from sqlalchemy import Connection
 from mailglean.imap.download import Downloader
 from mailglean.imap.junk import JunkFolders, note_junk_keywords
 from mailglean.imap.keyword_corrections import ALWAYS_BULK, FlagChange, record_corrections
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
 from mailglean.imap.plan import wanted_in
+from mailglean.imap.refusals import Refused
 from mailglean.imap.removal import look_up
 from mailglean.store import Database, accounts, copies
 from mailglean.store.accounts import FolderState

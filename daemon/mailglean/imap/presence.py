@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from mailglean.imap.mailbox import Mailbox, Refused, Selected, is_temporary
+from mailglean.imap.mailbox import Mailbox, Selected
+from mailglean.imap.refusals import Refused, is_temporary
 from mailglean.store import Database, copies
 from mailglean.store.accounts import FolderState
 from mailglean.store.statements import batches

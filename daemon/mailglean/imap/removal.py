@@ -11,7 +11,8 @@ from itertools import groupby
 from imapclient import DELETED
 
 from mailglean.imap.download import by_size
-from mailglean.imap.mailbox import Mailbox, Refused, ServerFlags, refusals
+from mailglean.imap.mailbox import Mailbox, ServerFlags
+from mailglean.imap.refusals import Refused, refusals
 from mailglean.store import Database, accounts
 from mailglean.store.locations import Location
 from mailglean.store.statements import batches

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from mailglean.imap.locating import FoundCopy, SearchResult, check_allowance
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
 from mailglean.imap.marks import is_rejection, send_marks, write_marks
+from mailglean.imap.refusals import Refused
 from mailglean.imap.removal import remove_duplicates
 from mailglean.imap.transfers import transfer_from
 from mailglean.store import Database, copies

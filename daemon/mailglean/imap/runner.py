@@ -14,8 +14,9 @@ from mailglean.config import Account
 from mailglean.imap.client import Client
 from mailglean.imap.connection import Backoff, LoginRefused, connect, disconnect, interrupt
 from mailglean.imap.download import Downloader
-from mailglean.imap.mailbox import Mailbox, Refused, describe
+from mailglean.imap.mailbox import Mailbox
 from mailglean.imap.preview import Preview
+from mailglean.imap.refusals import Refused, describe
 from mailglean.imap.session import Session
 from mailglean.imap.throttling import MustWait, obeying_waits
 from mailglean.imap.watcher import Watcher

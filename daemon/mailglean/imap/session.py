@@ -10,11 +10,12 @@ from mailglean.imap.download import Downloader, allowance
 from mailglean.imap.fetching import Fetcher
 from mailglean.imap.following import Follower
 from mailglean.imap.keyword_corrections import KeywordReader
-from mailglean.imap.mailbox import Mailbox, Miscounted, Refused, Selected
+from mailglean.imap.mailbox import Mailbox, Miscounted, Selected
 from mailglean.imap.moves import MoveReader
 from mailglean.imap.old_headers import HeaderFetcher
 from mailglean.imap.presence import check_presence, may_have_lost_mail
 from mailglean.imap.preview import Preview
+from mailglean.imap.refusals import Refused
 from mailglean.imap.transfers import settle_transfers
 from mailglean.imap.undo import Undoer
 from mailglean.imap.writer import Writer

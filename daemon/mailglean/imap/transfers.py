@@ -10,7 +10,8 @@ from contextlib import suppress
 from itertools import chain, groupby
 
 from mailglean.imap.locating import identify_mails, unknown_uids
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused
 from mailglean.imap.removal import look_up, open_folder, remove_duplicates
 from mailglean.store import Database, copies, journal
 from mailglean.store.accounts import FolderState

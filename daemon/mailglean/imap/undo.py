@@ -11,7 +11,8 @@ from itertools import groupby
 from mailglean.imap.connection import Backoff
 from mailglean.imap.following import Follower
 from mailglean.imap.locating import Locator, unknown_uids
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused
 from mailglean.imap.removal import open_folder
 from mailglean.imap.reversal import Reversal
 from mailglean.store import Database, accounts, journal

@@ -13,8 +13,9 @@ from contextlib import suppress
 
 from mailglean.imap.download import Downloader, allowance, by_size
 from mailglean.imap.locating import identify_mails
-from mailglean.imap.mailbox import Mailbox, Miscounted, Refused, Selected
+from mailglean.imap.mailbox import Mailbox, Miscounted, Selected
 from mailglean.imap.presence import check_presence, may_have_lost_mail
+from mailglean.imap.refusals import Refused
 from mailglean.ingest.pipeline import Arrival, Pipeline
 from mailglean.store import accounts, copies, departures
 from mailglean.store.accounts import FolderState

@@ -8,10 +8,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from mailglean.imap import plan
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
 from mailglean.imap.marks import Writes, is_rejection, write_marks
 from mailglean.imap.modes import Mode, choose_mode, keywords_rejected
 from mailglean.imap.preview import Preview
+from mailglean.imap.refusals import Refused
 from mailglean.imap.transfers import transfer
 from mailglean.store import Database, accounts, copies, mutes, requests
 from mailglean.store.arrivals import old_among

@@ -78,7 +78,7 @@ def is_coming(current: Record) -> bool:
 
 def _as_recorded(connection: Connection, offers: Sequence[Found], coming: Container[int]) -> Iterator[Found]:
     """Let an offer follow its event, which a later mail or the owner may have moved or called off."""
-    events = {}
+    events: dict[tuple[int, str], Record] = {}
     for owner in {mail.owner for mail in offers}:
         links, records = records_with(connection, owner, (mail.id for mail in offers))
         for event in (record for record in records.values() if record.kind == "event"):

@@ -6,7 +6,8 @@ from email.parser import BytesHeaderParser
 from email.utils import parseaddr
 
 from mailglean.imap.download import header_fields
-from mailglean.imap.mailbox import Mailbox, Refused
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused
 
 # Personal mail, events, codes and mail without a sure label have no folder, and so stay in the inbox.
 LABEL_FOLDERS = {

@@ -6,8 +6,9 @@ from heapq import nlargest
 from mailglean.config import Account, Config
 from mailglean.imap.connection import visit
 from mailglean.imap.download import Downloader
-from mailglean.imap.mailbox import Mailbox, Miscounted, Refused, refusals
+from mailglean.imap.mailbox import Mailbox, Miscounted
 from mailglean.imap.modes import choose_mode
+from mailglean.imap.refusals import Refused, refusals
 from mailglean.setup.checks.finding import CheckResults, State
 
 _FETCH_TRIES = 3  # one damaged mail does not stop the daemon

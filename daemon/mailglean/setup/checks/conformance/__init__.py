@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from mailglean.config import Account, Config
 from mailglean.imap.connection import visit
-from mailglean.imap.mailbox import Refused
+from mailglean.imap.refusals import Refused
 from mailglean.setup.checks.conformance.mail_program import MailProgram
 from mailglean.setup.checks.conformance.scratch import Scratch, abandoned_in, remove_scratch
 from mailglean.setup.checks.conformance.scratch_daemon import ScratchDaemon, StepFailed

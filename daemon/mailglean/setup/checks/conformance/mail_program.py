@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from imapclient import DELETED
 
 from mailglean.config import Account
-from mailglean.imap.mailbox import Mailbox, ServerFlags, refusals
+from mailglean.imap.mailbox import Mailbox, ServerFlags
+from mailglean.imap.refusals import refusals
 from mailglean.setup.checks.conformance.scratch import Scratch, message_ids
 
 

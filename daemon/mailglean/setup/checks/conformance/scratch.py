@@ -16,7 +16,8 @@ from mailglean.config import Account, Config
 from mailglean.imap.connection import Backoff, NetworkFault, visit
 from mailglean.imap.download import Downloader
 from mailglean.imap.invented import DOMAIN
-from mailglean.imap.mailbox import Mailbox, Refused, refusals
+from mailglean.imap.mailbox import Mailbox
+from mailglean.imap.refusals import Refused, refusals
 from mailglean.imap.throttling import MustWait
 
 LAST_SENTENCE = "It is removed again when the check ends."
