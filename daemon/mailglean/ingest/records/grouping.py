@@ -41,7 +41,7 @@ class Grouping:
         self._join_by_likeness()
         for group in self._groups():
             if group.kind == "purchase" and not group.is_opened and group.mentions[-1].says("payment_failed"):
-                group.kind = "bill"  # there is no order that it could be about
+                group.change("bill", group.mentions)  # there is no order that it could be about
         for edit in edits:
             self._apply(edit)
 
@@ -121,8 +121,9 @@ class Grouping:
         return max(allowed, key=lambda old: _rank(new, old))
 
     def _merge(self, kept: Group, other: Group) -> None:
-        kept.kind = kept.kind or other.kind
-        kept.mentions = sorted(kept.mentions + other.mentions, key=lambda mention: mention.order)
+        kept.change(
+            kept.kind or other.kind, sorted(kept.mentions + other.mentions, key=lambda one: one.order)
+        )
         kept.sides |= other.sides
         self._group.update(dict.fromkeys(other.mentions, kept))
 
@@ -135,7 +136,7 @@ class Grouping:
             staying = {self._group[mention] for mention in self._find(edit.mails)}
             for mention in leaving:
                 if (group := self._group[mention]) in staying and group.mentions[1:]:  # by an earlier merge
-                    group.mentions.remove(mention)
+                    group.change(group.kind, [one for one in group.mentions if one is not mention])
                     self._group[mention] = Group(mention.kind, [mention])
                 if self._group[mention] is not self._group[leaving[0]]:
                     self._merge(self._group[leaving[0]], self._group[mention])

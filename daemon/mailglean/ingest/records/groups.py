@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from itertools import product, starmap
 
 from mailglean.ingest.records.mentions import DAY, Mention
@@ -20,16 +21,20 @@ class Group:
     mentions: list[Mention]  # oldest first
     sides: set[tuple[int, bool]] = field(default_factory=set)  # of the owner's splits: the edit, and the side
 
-    @property
+    def change(self, kind: str | None, mentions: list[Mention]) -> None:
+        """The only way to change either, since it also drops the cached properties."""
+        self.__dict__ = {"kind": kind, "mentions": mentions, "sides": self.sides}
+
+    @cached_property
     def first(self) -> Mention:
         return self.mentions[0]
 
-    @property
+    @cached_property
     def head(self) -> Mention:
         """The mail that began it, or else its first."""
         return next((one for one in self.mentions if one.opens and one.kind == self.kind), self.first)
 
-    @property
+    @cached_property
     def is_opened(self) -> bool:
         return self.head.opens
 
@@ -38,60 +43,74 @@ class Group:
         """Whether a mail says that it is paid, and not just in part."""
         return any(one.says("paid") and not one.is_part for one in self.mentions)
 
-    @property
+    @cached_property
     def is_card_account(self) -> bool:
         return any(one.is_card_account for one in self.mentions)
 
-    @property
+    @cached_property
     def numbers(self) -> set[str]:
         return {number for mention in self.mentions for number in mention.numbers}
 
-    @property
+    @cached_property
     def amounts(self) -> set[Decimal]:
         return {amount for mention in self.mentions if (amount := mention.amount)}
 
-    @property
+    @cached_property
     def named(self) -> set[str]:
         return {mention.named for mention in self.mentions if mention.named}
 
+    @cached_property
+    def merchants(self) -> set[str]:
+        return set(self.values("merchant"))
+
+    @cached_property
+    def domains(self) -> set[str]:
+        return {mention.domain for mention in self.mentions}
+
+    @cached_property
+    def _acts(self) -> set[str]:
+        return {act for mention in self.mentions for act in mention.acts}
+
     def says(self, *acts: str) -> bool:
-        return any(mention.says(*acts) for mention in self.mentions)
+        return not self._acts.isdisjoint(acts)
 
     def values(self, name: str) -> list[str]:
         return [mention.values[name] for mention in self.mentions if name in mention.values]
 
     def own_numbers(self, kind: str | None) -> set[str]:
         """Return the numbers that identify a thing of this kind, as an invoice number does a bill."""
+        if not self.numbers:
+            return set()
         names = [_OWN_NUMBER[kind]] if kind in _OWN_NUMBER else ["booking", "uid"]
         listed = (mention.references.get(name) for mention in self.mentions for name in names)
         return {numbers[0] for numbers in listed if numbers}
 
     def before(self, moment: int) -> "Group":
         """Return the group as it stood at a time. It keeps at least its first mail."""
+        if self.mentions[-1].at <= moment:
+            return self
         return Group(self.kind, [one for one in self.mentions if one.at <= moment] or [self.first])
 
 
 def is_same_sender(one: Group, other: Group) -> bool:
-    return not {m.domain for m in one.mentions}.isdisjoint(m.domain for m in other.mentions)
+    return not one.domains.isdisjoint(other.domains)
 
 
 def is_same_merchant(one: Group, other: Group) -> bool:
     """Whether they have one merchant, or one's subject names the other's, as a carrier's names the shop."""
-    ours, theirs = set(one.values("merchant")), set(other.values("merchant"))
-    pairs = (*product(ours, theirs | other.named), *product(one.named, theirs))
+    pairs = (*product(one.merchants, other.merchants | other.named), *product(one.named, other.merchants))
     return any(starmap(names_agree, pairs))
 
 
 def is_other_merchant(one: Group, other: Group) -> bool:
-    return bool(one.values("merchant") and other.values("merchant")) and not is_same_merchant(one, other)
+    return bool(one.merchants and other.merchants) and not is_same_merchant(one, other)
 
 
 def is_same_party(one: Group, other: Group) -> bool:
     """Whether both are from one merchant. A payment service writes for many."""
     is_shared = one.first.domain in PAYMENT_SERVICES or one.first.is_forward
-    return is_same_merchant(one, other) or (
-        is_same_sender(one, other) and not (is_shared and is_other_merchant(one, other))
-    )
+    is_from_it = is_same_sender(one, other) and not (is_shared and is_other_merchant(one, other))
+    return is_from_it or is_same_merchant(one, other)
 
 
 def is_same_amount(one: Group, other: Group) -> bool:

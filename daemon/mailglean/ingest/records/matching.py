@@ -212,13 +212,12 @@ def is_receipt_for(bought: Group, bill: Group) -> bool:
 def is_card_payment(new: Group, old: Group) -> bool:
     """Whether a mail confirms a payment towards a card's statement, which may be of any amount."""
     mail = new.first
+    if not (old.is_card_account and old.is_opened and mail.is_received):
+        return False
     is_to_other = bool(mail.named) and not names_agree(mail.named, old.head.merchant)  # a purchase's alert
     is_more = bool(new.amounts and old.amounts) and max(new.amounts) > max(old.amounts)
     return (
-        old.is_card_account
-        and old.is_opened
-        and mail.is_received
-        and mail.says("paid")
+        mail.says("paid")
         and is_same_sender(new, old)
         and 0 <= days_apart(new, old) <= _STATEMENT_DAYS
         and (mail.is_card_account or not (is_more or is_to_other or new.own_numbers("bill")))
@@ -227,15 +226,17 @@ def is_card_payment(new: Group, old: Group) -> bool:
 
 def by_likeness(new: Group, old: Group) -> bool:
     """Whether a group joins another with which it shares no number that settles it."""
+    if old.kind is None or days_apart(new, old) < -_SLACK_DAYS:
+        return False
     if old.kind == "bill" and is_card_payment(new, old):
         return True
-    if old.kind is None or not _may_add_to(new, old):
+    if not _may_add_to(new, old):
         return False
     if old.kind == "parcel":
         return _is_like_parcel(new, old)
     if old.kind in BOOKINGS and _is_same_occasion(new, old):
         return True
-    if days_apart(new, old) < -_SLACK_DAYS or not (is_same_party(new, old) or old.head.is_sent):
+    if not (is_same_party(new, old) or old.head.is_sent):
         return False
     if new.numbers and old.numbers:
         is_sure = new.is_opened or any(mention.is_numbered for mention in new.mentions)

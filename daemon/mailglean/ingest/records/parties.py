@@ -68,6 +68,7 @@ def merchant_key(name: str) -> str:
     return "".join(name_words(name))
 
 
+@lru_cache(4096)
 def names_agree(one: str, other: str) -> bool:
     """Whether two names are the same, or one is the start of the other, as "Aerolume" and "Aerolume Air"."""
     short, long = sorted((name_words(one), name_words(other)), key=len)
