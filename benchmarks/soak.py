@@ -47,8 +47,9 @@ _CALM = 0.2, 0.8  # no kills come in this part of the run, so that a leak has ti
 _POLL_SECONDS, _PATIENCE = 0.25, 7200  # patience is counted in polls, which a pause does not use up
 _DOVECOT = "mail_location = mdbox:~/mdbox\ndefault_vsz_limit = 1G"
 _TRACE = b"Return-Path: <a@example.org>\r\nReceived: from relay.example by mx.example.org\r\n"
-_QUEUED = """SELECT (SELECT count(*) FROM record_queue) + (SELECT count(*) FROM thread_queue)
-    + (SELECT count(*) FROM imap_copies WHERE owner IN (SELECT name FROM accounts) AND changes > 0)"""
+_UNLINKED = "SELECT (SELECT count(*) FROM record_queue) + (SELECT count(*) FROM thread_queue)"
+_UNTAGGED = "SELECT count(*) FROM imap_copies WHERE owner IN (SELECT name FROM accounts) AND changes > 0"
+_LINKING_LAG = 40  # linking gives way to a flood, so its queues may be this many times longer than the others
 
 
 class Daemon:
@@ -193,7 +194,8 @@ class Soak:
         """The mails that wait to be read, linked or tagged. If exact, also unread changes and open moves."""
         query = "SELECT owner, folder, next_uid - oldest_uid, modseq FROM imap_folders"
         known = {(owner, folder): rest for owner, folder, *rest in self._store.execute(query)}
-        [(backlog,)] = self._store.execute(_QUEUED)
+        [(untagged,)], [(unlinked,)] = map(self._store.execute, (_UNTAGGED, _UNLINKED))
+        backlog = untagged + (unlinked if is_exact else unlinked // _LINKING_LAG)
         for owner in self._owners:
             owner.client.noop()
             for folder in owner.watched:
