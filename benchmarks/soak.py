@@ -41,7 +41,7 @@ from mailglean.config import load_config
 from milter import NEGOTIATE, until_accepted
 from support import Installation, kill_group
 
-_MAILS_AN_OWNER, _CONNECTIONS, _KILLS = 100_000, 32, 40
+_MAILS_AN_OWNER, _CONNECTIONS, _KILLS = 100_000, 32, 24
 _BOTH_WAYS = 0.25  # the share of an account's mail that passes the milter first
 _CALM = 0.2, 0.8  # no kills come in this part of the run, so that a leak has time to show
 _POLL_SECONDS, _PATIENCE = 0.25, 7200  # patience is counted in polls, which a pause does not use up

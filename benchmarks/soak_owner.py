@@ -14,6 +14,7 @@ from mailglean.store import Database
 from mailglean.store.label_names import KEYWORD_PREFIX
 from mailglean.store.locations import OwnedMail
 from mailglean.store.schema import messages, records
+from mailglean_models.errors import UserError
 
 FOLDERS = ("INBOX", "Sent", "Projects", "Bills", "Archive", "Trash")  # Bills is a label folder
 _RECENT = 2000  # an owner mostly deals with a folder's newest mails
@@ -167,9 +168,12 @@ class Owner:
     def _pay(self) -> None:
         latest = select(records).order_by(records.c.id.desc()).limit(300).subquery()
         unpaid = select(latest.c.id).filter_by(owner=self.name, kind="bill").where(latest.c.state != "paid")
-        with self._database.write() as connection:
-            if ids := list(connection.scalars(unpaid)):
-                bill = require_record(connection, self._random.choice(ids))
-                mark_paid(connection, bill.id)
-                self._deeds.paid.add(OwnedMail(bill.mails[0].message, self.name))
-                self._deeds.counts["paid"] += 1
+        try:
+            with self._database.write() as connection:
+                if ids := list(connection.scalars(unpaid)):
+                    bill = require_record(connection, self._random.choice(ids))
+                    mark_paid(connection, bill.id)
+                    self._deeds.paid.add(OwnedMail(bill.mails[0].message, self.name))
+                    self._deeds.counts["paid"] += 1
+        except UserError:  # its mail was relabelled, and linking had not got to it yet
+            self._deeds.counts["refused when paying"] += 1
