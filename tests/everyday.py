@@ -1,5 +1,6 @@
 """Invented mail that is dated from today, and what a user does with it on the page."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 from email.utils import format_datetime
 
@@ -44,6 +45,6 @@ def edit(tab, name, **typed):
     if not value.locator("details form").is_visible():
         value.locator("summary").click()
     for label, text in typed.items():
-        value.get_by_label(label).fill(text)
+        value.get_by_label(re.compile(f"^{label}")).fill(text)
     press(value, "Save")
     return value
