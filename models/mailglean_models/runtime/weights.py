@@ -59,7 +59,7 @@ def unpack_strings(packed: NDArray[np.uint8]) -> list[str]:
     return zlib.decompress(packed.tobytes()).decode().split("\n")
 
 
-def quantize(table: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float16]]:
+def quantize(table: NDArray[np.floating[Any]]) -> tuple[NDArray[np.int8], NDArray[np.float16]]:
     """Store a large table as one byte a value and one scale a row. Their product restores it."""
     scales = np.abs(table).max(1, keepdims=True).clip(min=1e-4) / 127
     return (table / scales).round().astype(np.int8), scales.astype(np.float16)

@@ -33,7 +33,8 @@ def distil_lexicon(path: Path, report: Callable[[str], None]) -> None:
         report(ENCODER.notice)
     folder = download(ENCODER)
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    encoder = AutoModel.from_pretrained(folder).eval()
+    # In single precision, processors differ by enough to round thousands of the stored values otherwise.
+    encoder = AutoModel.from_pretrained(folder).double().eval()
     pieces = _choose_pieces(json.loads(tokenizer.backend_tokenizer.to_str())["model"]["vocab"])
     ids = torch.tensor([[tokenizer.cls_token_id, id_, tokenizer.sep_token_id] for id_ in pieces.values()])
     with torch.no_grad():
@@ -43,7 +44,9 @@ def distil_lexicon(path: Path, report: Callable[[str], None]) -> None:
     variances, axes = torch.linalg.eigh(vectors.T @ vectors)
     # Half-way whitening, so that a few broad topics do not drown the rest.
     reduced = vectors @ (axes[:, -DIMENSIONS:] / variances[-DIMENSIONS:] ** 0.25)
-    values, scales = quantize((reduced / reduced.std()).numpy())
+    reduced /= reduced.std()
+    reduced *= (reduced**3).sum(0).sign()  # an axis may come out pointing either way
+    values, scales = quantize(reduced.numpy())
     save_weights({"pieces": pack_strings(pieces), "vectors": values, "scales": scales}, path)
 
 
