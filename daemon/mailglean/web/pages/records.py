@@ -17,7 +17,7 @@ from mailglean.present.record_history import history
 from mailglean.present.values import record_values
 from mailglean.present.wording import counted
 from mailglean.query.agenda import SUSPECT_BILLS, is_coming
-from mailglean.query.records import find_records, get_record, parts_of
+from mailglean.query.records import find_records, get_record, parts_of, records_of_mail
 from mailglean.store.errors import StoreError
 from mailglean.store.record_edits import Edit
 from mailglean.store.record_linking import count_queued
@@ -130,9 +130,12 @@ def edit_record(edit: Editor, request: Request, form: QueryParams) -> Response:
         with site_of(request).database.write() as connection:
             text, edited = edit(connection, record := _requested_record(connection, request), form)
             made = _latest_edits(connection, edited)
-            if not get_record(connection, record.id):  # only an edit had made a record of its mail
-                text += " This mail no longer has a record."
-                redirect = RedirectResponse(link(f"/mail/{record.mails[0].message}", owner=record.owner), 303)
+            if not get_record(connection, record.id):  # the edit that had made it is taken back
+                first = record.mails[0].message
+                text += " This mail no longer has a record." * (
+                    not records_of_mail(connection, first, record.owner)
+                )
+                redirect = RedirectResponse(link(f"/mail/{first}", owner=record.owner), 303)
     except StoreError:
         raise
     except UserError as error:
