@@ -21,18 +21,21 @@ def clock(monkeypatch):
 
 @pytest.mark.parametrize("cause", ["mail stops", "time is up"])
 def test_linking_rests_only_while_mail_keeps_coming_and_not_for_ever(sqlite_store, clock, cause):
-    def link_a_round():
-        while job.step() and job._round:
-            pass
+    def steps():
+        for _ in range(10):
+            job.step()
         return len(stored_records(sqlite_store))
 
     job = linking.Linking(Context(load_config(), SimpleNamespace(database=sqlite_store.database)))
     job._wake.set()  # as each stored mail does
     sqlite_store.add(bill(), "home")
-    assert link_a_round() == 1
+    assert steps() == 1
     sqlite_store.add(bill(number="K-5520", amount="12.00"), "home")
-    assert link_a_round() == 1
+    assert steps() == 1
     if cause == "mail stops":
         job._wake.clear()
-    clock.now += 6 if cause == "mail stops" else 601
-    assert link_a_round() == 2
+        clock.now += 6
+    for _ in range(10 * (cause == "time is up")):
+        clock.now += 4
+        job.step()
+    assert steps() == 2

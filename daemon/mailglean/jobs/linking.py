@@ -11,15 +11,15 @@ from mailglean.jobs.component import BackgroundJob
 _WRITE_PAUSE_SECONDS, _ROUND_PAUSE_SECONDS = 0.02, 0.25
 _SUMMARY_PAUSE_SECONDS = 60  # a merchant's summary is made from all its records, so not for each new mail
 # A round resolves each cluster that it adds to, however little it adds. So while mail keeps coming, linking
-# rests for this many times the CPU time of its last round, and the next round takes all that came meanwhile.
-_REST_FACTOR, _LONGEST_REST_SECONDS = 4, 600
+# rests for this many times the CPU time of its last write, and the next round takes all that came meanwhile.
+_REST_FACTOR, _LONGEST_REST_SECONDS = 4, 60
 _QUIET_SECONDS = 5  # without new mail, which end a rest
 
 
 class Linking(BackgroundJob):
     pause_seconds = _ROUND_PAUSE_SECONDS
     _round: Iterator[int] | None = None  # the one under way
-    _round_seconds = _rests_until = _quiet_at = _summaries_due = 0.0
+    _rests_until = _quiet_at = _summaries_due = 0.0
 
     @property
     def look_seconds(self) -> float:
@@ -29,14 +29,14 @@ class Linking(BackgroundJob):
         was_under_way = self._round is not None
         if self.has_new_mail:
             self._quiet_at = time.monotonic() + _QUIET_SECONDS
-        if not was_under_way and time.monotonic() < min(self._rests_until, self._quiet_at):
+        if time.monotonic() < min(self._rests_until, self._quiet_at):
             return True
         writes, started = self._round or self._next_round(), time.thread_time()
         self._round = None  # after a failure, it starts again
         if next(writes, None) is not None:
             self._round = writes
-        self._round_seconds = was_under_way * self._round_seconds + time.thread_time() - started
-        self._rests_until = time.monotonic() + min(_REST_FACTOR * self._round_seconds, _LONGEST_REST_SECONDS)
+        rest = min(_REST_FACTOR * (time.thread_time() - started), _LONGEST_REST_SECONDS)
+        self._rests_until = time.monotonic() + rest
         self.pause_seconds = _WRITE_PAUSE_SECONDS if self._round else _ROUND_PAUSE_SECONDS
         return was_under_way or self._round is not None
 

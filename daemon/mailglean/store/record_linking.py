@@ -1,9 +1,10 @@
 """What linking reads and writes: its queue, each mail's facts and keys, and the records that result."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Executable, Table, bindparam, delete, func, insert, select, tuple_, update
@@ -82,14 +83,20 @@ def queued(connection: Connection, limit: int) -> list[OwnedMail]:
     return [OwnedMail(*row) for row in connection.execute(query)]
 
 
-def queued_by_sender(connection: Connection, limit: int) -> list[OwnedMail]:
-    """Return the first queued mails, with those from one domain next to each other."""
+def queued_by_sender(connection: Connection, limit: int) -> list[list[OwnedMail]]:
+    """Return the first queued mails by owner and sender, with the senders of one domain next to each other.
+
+    The owner with the most goes first, so that a round that was cut off goes on where there is most to do.
+    """
     query = select(record_queue, messages.c.sender).outerjoin(
         messages, messages.c.id == record_queue.c.message
     )
     rows = connection.execute(query.order_by(record_queue.c.message).limit(limit)).all()
-    ordered = sorted(rows, key=lambda row: (row.owner, (row.sender or "")[::-1]))  # an erased mail has none
-    return [OwnedMail(row.message, row.owner) for row in ordered]
+    waiting = Counter(row.owner for row in rows)
+    # An erased mail has no sender.
+    ordered = sorted(rows, key=lambda row: (-waiting[row.owner], row.owner, (row.sender or "")[::-1]))
+    by_sender = groupby(ordered, key=lambda row: (row.owner, row.sender))
+    return [[OwnedMail(row.message, row.owner) for row in theirs] for _, theirs in by_sender]
 
 
 def queued_with_facts(connection: Connection) -> list[OwnedMail]:

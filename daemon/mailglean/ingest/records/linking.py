@@ -4,7 +4,7 @@ Triggers queue each mail whose analysis, labels, suspicion or edits change. Link
 neighbours by their indexed keys, resolves their clusters anew, and writes the records that differ.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
@@ -23,11 +23,11 @@ from mailglean.store.field_edits import renew_field_edits
 from mailglean.store.locations import OwnedMail
 from mailglean.store.record_edits import Anchor, Edit, edits_of
 from mailglean.store.record_linking import StoredFacts
-from mailglean.store.statements import batches
 
 _MAILS_PER_WRITE = 400  # new mail cannot be stored during a write
 _MANY_MAILS = 2000  # are resolved outside the write
-_MAILS_SORTED = 100_000
+_MAILS_SORTED = 150_000
+_FIRST_SENDERS = 16  # in a round's first write
 _SENDERS_OF_OWN_ADDRESS = 3  # an address is the owner's once this many merchants have written to it alone
 
 _Tokens = tuple[set[str], set[str]]  # what a mail is indexed under, and what it looks up
@@ -35,34 +35,53 @@ _Tokens = tuple[set[str], set[str]]  # what a mail is indexed under, and what it
 
 def link_round(database: Database, config: Config) -> Iterator[int]:
     """Link the mail that is queued now, in short transactions. Yields how many mails each one took."""
-    for limit in (_MAILS_PER_WRITE, _MAILS_SORTED):  # a caller that takes one step need not sort a backlog
-        if not is_behind(database, config):
+    if not is_behind(database, config):
+        return
+    # A cluster is resolved anew for each batch that adds to it. Most clusters are of one sender.
+    with database.read() as connection:
+        waiting = deque(record_linking.queued_by_sender(connection, _MAILS_SORTED))
+    senders = _FIRST_SENDERS
+    while True:
+        slow, (mails, taken) = SlowWork(), _take(waiting, senders)
+        resolved = slow.write(database, partial(_link_queued, mails=mails, config=config, slow=slow))
+        yield len(mails)
+        if not waiting:
             return
-        # A cluster is resolved anew for each batch that adds to it. Most clusters are of one sender.
-        with database.read() as connection:
-            waiting = record_linking.queued_by_sender(connection, limit)
-        for mails in list(batches(waiting, _MAILS_PER_WRITE)) or [[]]:
-            slow = SlowWork()
-            slow.write(database, partial(_link_queued, mails=mails, config=config, slow=slow))
-            yield len(mails)
-        if len(waiting) < limit:
-            return
+        # Time and memory go with the size of the senders' clusters, however few of their mails are new.
+        senders = min(4 * senders, max(1, taken * _MANY_MAILS // max(resolved, 1)), _MAILS_PER_WRITE)
 
 
-def _link_queued(connection: Connection, mails: Sequence[OwnedMail], config: Config, slow: SlowWork) -> None:
+def _take(waiting: deque[list[OwnedMail]], senders: int) -> tuple[list[OwnedMail], int]:
+    """Take one write's mails off the first senders. Returns them, and how many senders they are from."""
+    mails: list[OwnedMail] = []
+    taken = 0
+    while waiting and taken < senders and (room := _MAILS_PER_WRITE - len(mails)):
+        theirs, taken = waiting.popleft(), taken + 1
+        mails += theirs[:room]
+        if theirs[room:]:
+            waiting.appendleft(theirs[room:])
+    return mails, taken
+
+
+def _link_queued(connection: Connection, mails: Sequence[OwnedMail], config: Config, slow: SlowWork) -> int:
     for (owner, address), is_own in changed_addresses(connection, config).items():
         set_address(connection, owner, address, "account", is_own)
-    link(connection, mails, slow)
+    return link(connection, mails, slow)
 
 
-def link(connection: Connection, mails: Iterable[OwnedMail], slow: SlowWork | None = None) -> None:
-    """Bring the records of up to a few hundred mails up to date, inside the caller's write transaction."""
-    by_owner = sorted(mails, key=lambda mail: mail.owner)
-    for owner, theirs in groupby(by_owner, key=lambda mail: mail.owner):
+def link(connection: Connection, mails: Iterable[OwnedMail], slow: SlowWork | None = None) -> int:
+    """Bring the records of up to a few hundred mails up to date, inside the caller's write transaction.
+
+    Returns how many mails their clusters have.
+    """
+    by_owner = groupby(sorted(mails, key=lambda mail: mail.owner), key=lambda mail: mail.owner)
+    return sum(
         _link(connection, owner, {mail.message for mail in theirs}, slow or SlowWork())
+        for owner, theirs in by_owner
+    )
 
 
-def _link(connection: Connection, owner: str, ids: set[int], slow: SlowWork) -> None:
+def _link(connection: Connection, owner: str, ids: set[int], slow: SlowWork) -> int:
     renew_field_edits(connection, owner, ids)
     before = record_linking.facts_of(connection, owner, ids)
     fresh = gather_facts(connection, owner, ids, before, slow)
@@ -81,6 +100,7 @@ def _link(connection: Connection, owner: str, ids: set[int], slow: SlowWork) -> 
     record_linking.save_keys(connection, owner, keys)
     record_linking.unqueue(connection, owner, ids)
     _learn_addresses(connection, owner, fresh)
+    return len(facts)
 
 
 def _resolve(
