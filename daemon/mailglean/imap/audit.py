@@ -1,10 +1,12 @@
 """Comparing what is known of a folder with the server's count of it, so that no mail is missed silently."""
 
 import logging
+from itertools import chain
 from typing import NamedTuple
 
 from mailglean.imap.mailbox import Mailbox, Miscounted, Selected
 from mailglean.imap.presence import check_presence, stored_uids
+from mailglean.imap.uid_set import UidSet
 from mailglean.store import Database, accounts, copies
 from mailglean.store.accounts import FolderState
 from mailglean.store.forgotten import count_forgotten
@@ -64,8 +66,8 @@ class Auditor:
         with self._database.write() as connection:
             if len(missed) <= count_forgotten(connection):  # forgotten mail must not be downloaded again
                 missed = set()
-            folder.unfetched = sorted(missed | present.intersection(folder.unfetched))
-            folder.unstored = sorted(present.intersection(folder.unstored))
+            folder.unfetched = sorted(missed | (present & set(folder.unfetched)))
+            folder.unstored = sorted(present & set(folder.unstored))
             accounts.save_folder_state(connection, folder)
         self._left_out[folder.folder, folder.uidvalidity] = unknown.difference(folder.unfetched)
         if missed:
@@ -74,11 +76,9 @@ class Auditor:
             )
         return bool(missed)
 
-    def _without_row(self, folder: FolderState, present: set[int]) -> set[int]:
-        uids = {uid for uid in present if uid < folder.next_uid}
-        for stored in stored_uids(self._database, folder):
-            uids.difference_update(stored)
-        return uids
+    def _without_row(self, folder: FolderState, present: UidSet) -> set[int]:
+        stored = UidSet(chain.from_iterable(stored_uids(self._database, folder)))
+        return {uid for uid in present if uid < folder.next_uid and uid not in stored}
 
     def _finish_first_check(self, folder: FolderState) -> None:
         """Only now is it sure that mail which has a place under an earlier UIDVALIDITY alone has left."""

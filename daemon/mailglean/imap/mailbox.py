@@ -17,6 +17,7 @@ from mailglean.config.account import Account
 from mailglean.imap.client import Client
 from mailglean.imap.folders import Folders
 from mailglean.imap.refusals import Refused, refusals
+from mailglean.imap.uid_set import UidSet
 from mailglean.store.copies import Flags, MailCopy, Tags
 from mailglean.store.label_names import KEYWORD_PREFIX
 from mailglean_models.result import LABEL_NAME
@@ -32,7 +33,7 @@ _COPYUID = re.compile(rb"(\d+) ([\d:,]+) ([\d:,]+)")
 class Miscounted(Refused):
     """The server lists fewer mails in a folder than it counts there."""
 
-    def __init__(self, exists: int, listed: set[int]) -> None:
+    def __init__(self, exists: int, listed: UidSet) -> None:
         super().__init__(f"the server counts {exists} mails but lists {len(listed)}")
         self.listed = listed
 
@@ -170,11 +171,11 @@ class Mailbox(Folders):
                 raise
             return set()
 
-    def all_uids(self) -> set[int]:
+    def all_uids(self) -> UidSet:
         """Return all UIDs of the selected folder, or raise `Miscounted` if some are missing."""
         for _ in range(_LISTING_TRIES):  # mail may be expunged between SELECT and SEARCH
             before = self.selected
-            listed = {uid for window in self.windows(1, before.uidnext) for uid in window}
+            listed = UidSet(chain.from_iterable(self.windows(1, before.uidnext)))
             if len(listed) >= before.exists:
                 return listed
             if self.reopen(before.name, before.uidvalidity).has_same_mail(before):
