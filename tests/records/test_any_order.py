@@ -9,6 +9,7 @@ from sqlalchemy import select
 from mailglean.actions import records as actions
 from mailglean.actions.correct import change_labels
 from mailglean.ingest.records.facts import mentions_in
+from mailglean.ingest.records.grouping import Grouping
 from mailglean.ingest.records.resolving import resolve
 from mailglean.store import erasing
 from mailglean.store.locations import OwnedMail
@@ -87,7 +88,8 @@ def test_any_order_of_arrival_and_removal_gives_the_same_records(sqlite_store, l
     # Resolving all of the owner's mail together, and not cluster by cluster, changes nothing either.
     with sqlite_store.database.read() as connection:
         rows = connection.execute(select(record_facts).filter_by(owner=at_once)).all()
-    whole = resolve(at_once, [one for row in rows for one in mentions_in(row.message, row.facts)], [])
+    grouping = Grouping([one for row in rows for one in mentions_in(row.message, row.facts)], [])
+    whole = resolve(at_once, grouping, [], {row.message for row in rows})
     assert sorted(one.mails for one in whole) == sorted([m[:2] for m in record.mails] for record in expected)
 
 

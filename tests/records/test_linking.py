@@ -2,11 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 
-from mailglean.ingest.records import linking
+from mailglean.config import load_config
+from mailglean.ingest.derived import one_round
+from mailglean.ingest.records import reach
 from mailglean.ingest.records.resolving import resolve
+from mailglean.ingest.threads import updating
 from mailglean.store.record_linking import save_address
 from mailglean_models.statement import Leg, Parcel, Payment
 from stated import BILLER, bill, in_days, linked, mail, summary
@@ -294,6 +298,16 @@ def test_a_long_chain_is_resolved_outside_the_write(sqlite_store, monkeypatch):
         return resolve(*arguments)
 
     arrived, late = [], [bill("paid", 5, number="R-1001")]
-    monkeypatch.setattr(linking, "_MANY_MAILS", 0)
-    monkeypatch.setattr(linking, "resolve", resolve_and_store)
+    monkeypatch.setattr(reach, "MANY_MAILS", 0)
+    monkeypatch.setattr(reach, "resolve", resolve_and_store)
     assert summary(linked(sqlite_store, bill(number="R-1001"))) == [("bill", "paid")] and arrived[0]
+
+
+def test_a_round_ends_although_mail_keeps_coming(sqlite_store, monkeypatch):
+    monkeypatch.setattr(updating, "_MAILS_PER_WRITE", 1)
+    sqlite_store.add(bill(), "home")
+    writes = []
+    for size in islice(one_round(sqlite_store.database, load_config()), 20):
+        writes.append(size)
+        sqlite_store.add(bill(day=len(writes), number=f"R-{2000 + len(writes)}"), "home")
+    assert writes == [1, 1, 1]  # the first bill's record, then the threads of the two mails stored by then

@@ -10,8 +10,8 @@ from mailglean.jobs.component import BackgroundJob
 # A pause before each write gives new mail its turn. The longer one before a round lets a batch gather.
 _WRITE_PAUSE_SECONDS, _ROUND_PAUSE_SECONDS = 0.02, 0.25
 _SUMMARY_PAUSE_SECONDS = 60  # a merchant's summary is made from all its records, so not for each new mail
-# A round resolves each cluster that it adds to, however little it adds. So while mail keeps coming, linking
-# rests for this many times the CPU time of its last write, and the next round takes all that came meanwhile.
+# Labels go first. While mail keeps coming, linking rests for this many times the CPU time of its last write.
+# The next round then takes all that came meanwhile, and reads each sender's earlier mail only once for it.
 _REST_FACTOR, _LONGEST_REST_SECONDS = 4, 60
 _QUIET_SECONDS = 5  # without new mail, which end a rest
 

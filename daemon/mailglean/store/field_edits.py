@@ -6,17 +6,16 @@ They are derived from `record_edits`. An edit of a record shows on the mail that
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, select
 
 from mailglean.store.locations import OwnedMail
 from mailglean.store.record_edits import Changes
 from mailglean.store.schema import RECORD_VALUES, field_edits, record_edits
-from mailglean.store.statements import among, batches, insert_new, rows_for
+from mailglean.store.statements import among, batches, delete_owned, insert_new, rows_for
 from mailglean_models.result import FIELDS
 
 _DEPARTS = "leg1.departs"
 _OF_MAILS = select(field_edits).where(among(field_edits.c.message))
-_DELETE = delete(field_edits).where(field_edits.c.owner == bindparam("whose"), among(field_edits.c.message))
 _SOURCES = (
     select(*record_edits.c["message", "owner", "position", "changes"])
     .where(among(record_edits.c.message), record_edits.c.part == "")
@@ -56,7 +55,7 @@ def renew_field_edits(connection: Connection, owner: str, ids: Collection[int]) 
                 # A later mail of the record shows only a change to what was edited on it before.
                 if (field := field_named(name)) and (row.position == 0 or (row.message, field) in latest):
                     latest[row.message, field] = value
-        connection.execute(_DELETE, {"whose": owner, "keys": some})
+        delete_owned(connection, field_edits, owner, some)
         rows = [
             {"message": message, "owner": owner, "name": field, "value": value}
             for (message, field), value in latest.items()

@@ -1,13 +1,13 @@
 """What linking reads and writes: its queue, each mail's facts and keys, and the records that result."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Executable, Table, bindparam, delete, func, insert, select, tuple_, update
+from sqlalchemy import Connection, Executable, bindparam, delete, func, insert, select, tuple_, update
 
 from mailglean.store.confinement import ACROSS_OWNERS
 from mailglean.store.loading import load_results
@@ -30,28 +30,22 @@ from mailglean.store.schema import (
     records,
 )
 from mailglean.store.search_index import index_mails
-from mailglean.store.statements import among, batches, insert_new, rows_for, upsert
+from mailglean.store.statements import among, batches, delete_owned, insert_new, rows_for, upsert
 from mailglean_models.result import CATEGORIES
 from mailglean_models.statement import Statement
-
-
-def _theirs(table: Table, column: str = "message") -> tuple[Any, ...]:
-    return table.c.owner == bindparam("whose"), among(table.c[column])
-
 
 _PLACES = select(locations, messages.c.unix_time).join(messages).where(among(locations.c.message))
 _LABELS = select(labels).where(among(labels.c.message))
 _REMOVED = select(corrections).where(among(corrections.c.message), ~corrections.c.present)
 _ORIGINALS = select(original_readings).where(among(original_readings.c.message))
 _FACTS = select(record_facts).where(among(record_facts.c.message))
-_CLUSTERS = select(record_facts).where(*_theirs(record_facts, "cluster"))
+_CLUSTER_NAMES = select(*record_facts.c["owner", "cluster"]).where(among(record_facts.c.message))
+_CLUSTERS = select(record_facts).where(
+    record_facts.c.owner == bindparam("whose"), among(record_facts.c.cluster)
+)
 _KEYED = select(record_keys.c.message).where(among(record_keys.c.key))
 _LINKS = select(record_mails).where(among(record_mails.c.message))
 _RECORDS = select(records).where(among(records.c.id))
-_DELETE = {
-    table: delete(table).where(*_theirs(table))
-    for table in (record_queue, record_facts, record_keys, record_mails)
-}
 
 
 @dataclass(slots=True)
@@ -78,12 +72,19 @@ class StoredFacts(NamedTuple):
     cluster: int
 
 
+class SendersMail(NamedTuple):
+    """An owner's mails from one sender."""
+
+    owner: str
+    ids: Sequence[int]
+
+
 def queued(connection: Connection, limit: int) -> list[OwnedMail]:
     query = select(record_queue).order_by(record_queue.c.message).limit(limit)
     return [OwnedMail(*row) for row in connection.execute(query)]
 
 
-def queued_by_sender(connection: Connection, limit: int) -> list[list[OwnedMail]]:
+def queued_by_sender(connection: Connection, limit: int) -> list[SendersMail]:
     """Return the first queued mails by owner and sender, with the senders of one domain next to each other.
 
     The owner with the most goes first, so that a round that was cut off goes on where there is most to do.
@@ -91,12 +92,12 @@ def queued_by_sender(connection: Connection, limit: int) -> list[list[OwnedMail]
     query = select(record_queue, messages.c.sender).outerjoin(
         messages, messages.c.id == record_queue.c.message
     )
-    rows = connection.execute(query.order_by(record_queue.c.message).limit(limit)).all()
-    waiting = Counter(row.owner for row in rows)
-    # An erased mail has no sender.
-    ordered = sorted(rows, key=lambda row: (-waiting[row.owner], row.owner, (row.sender or "")[::-1]))
-    by_sender = groupby(ordered, key=lambda row: (row.owner, row.sender))
-    return [[OwnedMail(row.message, row.owner) for row in theirs] for _, theirs in by_sender]
+    found: dict[tuple[str, str], array[int]] = defaultdict(lambda: array("q"))  # a long queue stays small
+    waiting: Counter[str] = Counter()
+    for message, owner, sender in connection.execute(query.order_by(record_queue.c.message).limit(limit)):
+        found[owner, (sender or "")[::-1]].append(message)  # an erased mail has no sender
+        waiting[owner] += 1
+    return [SendersMail(key[0], found[key]) for key in sorted(found, key=lambda key: (-waiting[key[0]], key))]
 
 
 def queued_with_facts(connection: Connection) -> list[OwnedMail]:
@@ -111,7 +112,7 @@ def count_queued(connection: Connection) -> int:
 
 
 def unqueue(connection: Connection, owner: str, ids: Collection[int]) -> None:
-    _delete(connection, record_queue, owner, ids)
+    delete_owned(connection, record_queue, owner, ids)
 
 
 def ownerships(connection: Connection, ids: Collection[int]) -> dict[OwnedMail, Ownership]:
@@ -193,6 +194,10 @@ def facts_of(connection: Connection, owner: str, ids: Iterable[int]) -> dict[int
     return {row.message: StoredFacts(row.facts, row.cluster) for row in rows if row.owner == owner}
 
 
+def clusters_of(connection: Connection, owner: str, ids: Iterable[int]) -> set[int]:
+    return {row.cluster for row in _rows(connection, _CLUSTER_NAMES, ids) if row.owner == owner}
+
+
 def facts_in(connection: Connection, owner: str, clusters: Iterable[int]) -> dict[int, StoredFacts]:
     return {
         row.message: StoredFacts(row.facts, row.cluster)
@@ -208,7 +213,7 @@ def save_facts(connection: Connection, owner: str, facts: Mapping[int, StoredFac
 
 
 def save_keys(connection: Connection, owner: str, keys: Mapping[int, Collection[int]]) -> None:
-    _delete(connection, record_keys, owner, keys)
+    delete_owned(connection, record_keys, owner, keys)
     rows = [
         {"message": id_, "owner": owner, "key": key} for id_, its_keys in keys.items() for key in its_keys
     ]
@@ -217,7 +222,7 @@ def save_keys(connection: Connection, owner: str, keys: Mapping[int, Collection[
 
 def drop_facts(connection: Connection, owner: str, ids: Collection[int]) -> None:
     for table in (record_keys, record_facts):
-        _delete(connection, table, owner, ids)
+        delete_owned(connection, table, owner, ids)
 
 
 def records_with(
@@ -261,8 +266,3 @@ def save_records(
 
 def _rows(connection: Connection, query: Executable, keys: Iterable[int]) -> Iterator[Any]:
     return (row for some in batches(sorted(keys)) for row in rows_for(connection, query, some))
-
-
-def _delete(connection: Connection, table: Table, owner: str, ids: Iterable[int]) -> None:
-    for some in batches(sorted(ids)):
-        connection.execute(_DELETE[table], {"whose": owner, "keys": some})

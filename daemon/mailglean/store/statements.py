@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Executable, Table, bindparam
+from sqlalchemy import ColumnElement, Connection, Executable, Table, bindparam, delete
 
 BATCH = 500  # keys in one statement, or UIDs in one IMAP command: servers limit the length of both
 T = TypeVar("T")
@@ -46,6 +46,17 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
         keys = [column.name for column in table.primary_key]
         changes = {name: insert.excluded[name] for name in rows[0] if name not in keys}
         connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def delete_owned(connection: Connection, table: Table, owner: str, messages: Iterable[int]) -> None:
+    """Delete an owner's rows of these messages."""
+    for some in batches(sorted(messages)):
+        connection.execute(_delete_owned(table), {"whose": owner, "keys": some})
+
+
+@cache
+def _delete_owned(table: Table) -> Executable:
+    return delete(table).where(table.c.owner == bindparam("whose"), among(table.c.message))
 
 
 @cache

@@ -2,12 +2,16 @@
 
 The surest evidence comes first: shared numbers, then an invoice and its order, then likeness. The owner's
 merges and splits come last. Every choice looks only at neighbours, and ties go by date and fingerprint.
+
+Mails that any rule matches, chosen or not, are in one cluster. A cluster is grouped in the same way with or
+without the other clusters, so linking can leave those alone.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from mailglean.ingest.records import matching
+from mailglean.ingest.records.clusters import Clusters
 from mailglean.ingest.records.groups import (
     Group,
     agree,
@@ -23,11 +27,16 @@ from mailglean.store.records import BOOKINGS
 
 _BOUGHT = ("purchase", *BOOKINGS)
 
+_Rule = Callable[[Group, Group], bool]
+
 
 class Grouping:
     def __init__(self, mentions: Sequence[Mention], edits: Sequence[Edit]) -> None:
         self._mentions = sorted(mentions, key=lambda mention: mention.order)
         self._neighbours = Neighbours(mentions)
+        self.clusters = Clusters()
+        for crowd in self._neighbours.crowds():
+            self.clusters.join(mention.message for mention in crowd)
         self._group = {mention: Group(mention.kind, [mention]) for mention in self._mentions}
         self._of_mail: dict[int, list[Mention]] = defaultdict(list)
         for mention in self._mentions:
@@ -43,18 +52,16 @@ class Grouping:
             if group.kind == "purchase" and not group.is_opened and group.mentions[-1].says("payment_failed"):
                 group.change("bill", group.mentions)  # there is no order that it could be about
         for edit in edits:
+            self.clusters.join(id_ for id_, _ in (*edit.mails, *edit.other_mails) if id_ in self._of_mail)
             self._apply(edit)
-
-    @property
-    def groups(self) -> list[Group]:
-        """The groups that make a record, oldest first."""
-        return [group for group in self._groups() if group.kind]
+        # The groups that make a record, oldest first, each with the group that it is part of.
+        self.wholes = {group: self._whole_of(group) for group in self._groups() if group.kind}
 
     def group_of(self, anchors: Iterable[Anchor]) -> Group | None:
         """Return the group that has the first of these mails that is still in any."""
         return next((group for one in self._find(anchors) if (group := self._group[one]).kind), None)
 
-    def whole_of(self, part: Group) -> Group | None:
+    def _whole_of(self, part: Group) -> Group | None:
         """Return the purchase or booking that a bill or a parcel belongs to."""
         if part.kind == "bill":
             return self._best(
@@ -81,7 +88,7 @@ class Grouping:
         for mention in sorted(self._mentions, key=lambda one: (one.kind is None, not one.opens)):
             new = self._group[mention]
             near = {self._group[one] for one in self._neighbours.of(mention, by_number=True) if one in placed}
-            fitting = [old for old in near if matching.by_number(new, old)]
+            fitting = self._fitting(new, near, matching.by_number)
             if "with" in mention.references:
                 fitting = matching.paid_together(new, fitting)
             if old := self._choose(new, fitting):
@@ -104,9 +111,14 @@ class Grouping:
             if "with" not in group.first.references and (old := self._best(group, matching.by_likeness)):
                 self._merge(old, group)
 
-    def _best(self, new: Group, rule: Callable[[Group, Group], bool]) -> Group | None:
+    def _best(self, new: Group, rule: _Rule) -> Group | None:
         near = {self._group[other] for mention in new.mentions for other in self._neighbours.of(mention)}
-        return self._choose(new, [old for old in near if old is not new and rule(new, old)])
+        return self._choose(new, self._fitting(new, near, rule))
+
+    def _fitting(self, new: Group, near: Iterable[Group], rule: _Rule) -> list[Group]:
+        if fitting := [old for old in near if old is not new and rule(new, old)]:
+            self.clusters.join(group.first.message for group in (new, *fitting))
+        return fitting
 
     def _choose(self, new: Group, candidates: list[Group]) -> Group | None:
         opposed = {(edit, not side) for edit, side in new.sides}

@@ -1,10 +1,10 @@
 """Keeping the stored records in line with the stored mail.
 
-Triggers queue each mail whose analysis, labels, suspicion or edits change. Linking finds the mail's
-neighbours by their indexed keys, resolves their clusters anew, and writes the records that differ.
+Triggers queue each mail whose analysis, labels, suspicion or edits change. Linking works out anew the
+records that the change reaches, and writes those that differ.
 """
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
@@ -15,51 +15,49 @@ from sqlalchemy import Connection
 from mailglean.config import Config
 from mailglean.ingest.records.backlog import changed_addresses, is_behind
 from mailglean.ingest.records.facts import Facts, gather_facts, mentions_in
-from mailglean.ingest.records.neighbours import hashed, tokens_of
-from mailglean.ingest.records.resolving import Resolved, resolve
+from mailglean.ingest.records.neighbours import hashed
+from mailglean.ingest.records.reach import MANY_MAILS, reach_of, tokens_in
+from mailglean.ingest.records.resolving import Resolved
 from mailglean.ingest.records.slow_work import SlowWork
 from mailglean.store import Database, record_linking
 from mailglean.store.field_edits import renew_field_edits
 from mailglean.store.locations import OwnedMail
-from mailglean.store.record_edits import Anchor, Edit, edits_of
-from mailglean.store.record_linking import StoredFacts
+from mailglean.store.record_edits import Anchor
+from mailglean.store.record_linking import SendersMail
 
 _MAILS_PER_WRITE = 400  # new mail cannot be stored during a write
-_MANY_MAILS = 2000  # are resolved outside the write
-_MAILS_SORTED = 150_000
+_MAILS_PER_ROUND = 150_000
 _FIRST_SENDERS = 16  # in a round's first write
 _SENDERS_OF_OWN_ADDRESS = 3  # an address is the owner's once this many merchants have written to it alone
 
-_Tokens = tuple[set[str], set[str]]  # what a mail is indexed under, and what it looks up
-
 
 def link_round(database: Database, config: Config) -> Iterator[int]:
-    """Link the mail that is queued now, in short transactions. Yields how many mails each one took."""
+    """Link the first mails of the queue, in short transactions. Yields how many mails each one took."""
     if not is_behind(database, config):
         return
-    # A cluster is resolved anew for each batch that adds to it. Most clusters are of one sender.
+    # Each batch reads its mails' neighbours, and those are mostly from the same sender.
     with database.read() as connection:
-        waiting = deque(record_linking.queued_by_sender(connection, _MAILS_SORTED))
+        waiting = deque(record_linking.queued_by_sender(connection, _MAILS_PER_ROUND))
     senders = _FIRST_SENDERS
     while True:
         slow, (mails, taken) = SlowWork(), _take(waiting, senders)
-        resolved = slow.write(database, partial(_link_queued, mails=mails, config=config, slow=slow))
+        grouped = slow.write(database, partial(_link_queued, mails=mails, config=config, slow=slow))
         yield len(mails)
         if not waiting:
             return
-        # Time and memory go with the size of the senders' clusters, however few of their mails are new.
-        senders = min(4 * senders, max(1, taken * _MANY_MAILS // max(resolved, 1)), _MAILS_PER_WRITE)
+        # Time and memory go with the number of neighbours, however few of the mails are new.
+        senders = min(4 * senders, max(1, taken * MANY_MAILS // max(grouped, 1)), _MAILS_PER_WRITE)
 
 
-def _take(waiting: deque[list[OwnedMail]], senders: int) -> tuple[list[OwnedMail], int]:
+def _take(waiting: deque[SendersMail], senders: int) -> tuple[list[OwnedMail], int]:
     """Take one write's mails off the first senders. Returns them, and how many senders they are from."""
     mails: list[OwnedMail] = []
     taken = 0
     while waiting and taken < senders and (room := _MAILS_PER_WRITE - len(mails)):
-        theirs, taken = waiting.popleft(), taken + 1
-        mails += theirs[:room]
-        if theirs[room:]:
-            waiting.appendleft(theirs[room:])
+        (owner, ids), taken = waiting.popleft(), taken + 1
+        mails += (OwnedMail(id_, owner) for id_ in ids[:room])
+        if ids[room:]:
+            waiting.appendleft(SendersMail(owner, ids[room:]))
     return mails, taken
 
 
@@ -72,7 +70,7 @@ def _link_queued(connection: Connection, mails: Sequence[OwnedMail], config: Con
 def link(connection: Connection, mails: Iterable[OwnedMail], slow: SlowWork | None = None) -> int:
     """Bring the records of up to a few hundred mails up to date, inside the caller's write transaction.
 
-    Returns how many mails their clusters have.
+    Returns how many mails were grouped for that.
     """
     by_owner = groupby(sorted(mails, key=lambda mail: mail.owner), key=lambda mail: mail.owner)
     return sum(
@@ -85,57 +83,16 @@ def _link(connection: Connection, owner: str, ids: set[int], slow: SlowWork) -> 
     renew_field_edits(connection, owner, ids)
     before = record_linking.facts_of(connection, owner, ids)
     fresh = gather_facts(connection, owner, ids, before, slow)
-    tokens = {message: _tokens(message, facts) for message, facts in fresh.items()}
-    sought = {hashed(owner, token) for token in set().union(*(its for _, its in tokens.values()))}
-    near = record_linking.facts_of(connection, owner, record_linking.keyed(connection, sought))
-    stored = record_linking.facts_in(connection, owner, {one.cluster for one in (near | before).values()})
-    facts = {message: one.facts for message, one in stored.items() if message not in ids} | fresh
-    inputs = owner, facts, edits_of(connection, owner, facts), tokens
-    resolved, clusters = slow.call(_resolve, *inputs) if len(facts) > _MANY_MAILS else _resolve(*inputs)
-    _save_records(connection, owner, resolved, stored.keys() | facts.keys())
+    reach = reach_of(connection, owner, before, fresh, slow)
+    _save_records(connection, owner, reach.records, reach.before.keys() | reach.after.keys())
     record_linking.drop_facts(connection, owner, before.keys() - fresh.keys())
-    after = ((message, StoredFacts(its, clusters[message])) for message, its in facts.items())
-    record_linking.save_facts(connection, owner, {id_: one for id_, one in after if one != stored.get(id_)})
-    keys = {id_: [hashed(owner, token) for token in offered] for id_, (offered, _) in tokens.items()}
+    changed = {id_: one for id_, one in reach.after.items() if one != reach.before.get(id_)}
+    record_linking.save_facts(connection, owner, changed)
+    keys = {id_: [hashed(owner, one) for one in tokens_in(id_, its).offered] for id_, its in fresh.items()}
     record_linking.save_keys(connection, owner, keys)
     record_linking.unqueue(connection, owner, ids)
     _learn_addresses(connection, owner, fresh)
-    return len(facts)
-
-
-def _resolve(
-    owner: str, facts: dict[int, Facts], edits: list[Edit], known: Mapping[int, _Tokens]
-) -> tuple[list[Resolved], dict[int, int]]:
-    """Return the records of these mails, and each mail's cluster."""
-    mentions = [mention for message, its in facts.items() for mention in mentions_in(message, its)]
-    tokens = {id_: known.get(id_) or _tokens(id_, its) for id_, its in facts.items()}
-    return resolve(owner, mentions, edits), _clusters(tokens)
-
-
-def _tokens(message: int, facts: Facts) -> _Tokens:
-    mentions = mentions_in(message, facts)
-    offered, sought = tokens_of(mentions)
-    edits = {f"edit {id_}" for id_ in facts["edits"]}
-    return offered | edits | {f"from {mentions[0].sender}", f"to {mentions[0].recipient}"}, sought | edits
-
-
-def _clusters(tokens: Mapping[int, _Tokens]) -> dict[int, int]:
-    """Return for each mail the lowest id among the mails that it is connected to through neighbours."""
-    shared = {token for offered, _ in tokens.values() for token in offered}
-    shared &= {token for _, sought in tokens.values() for token in sought}
-    tokens_of_mail = {message: (offered | sought) & shared for message, (offered, sought) in tokens.items()}
-    mails_of = defaultdict(list)
-    for message, its_tokens in tokens_of_mail.items():
-        for token in its_tokens:
-            mails_of[token].append(message)
-    clusters: dict[int, int] = {}
-    for lowest in sorted(tokens):
-        reached = [lowest]
-        while reached:
-            if (message := reached.pop()) not in clusters:
-                clusters[message] = lowest
-                reached += (other for token in tokens_of_mail[message] for other in mails_of.pop(token, ()))
-    return clusters
+    return reach.grouped
 
 
 def _save_records(connection: Connection, owner: str, resolved: list[Resolved], ids: Collection[int]) -> None:

@@ -111,6 +111,16 @@ class Neighbours:
                     if other is not mention and abs(other.at - mention.at) <= key.span:
                         yield other
 
+    def crowds(self) -> Iterator[list[Mention]]:
+        """Yield each mention that has too many neighbours on one side, with those that hide the others."""
+        for mention, keys in self._keys.items():
+            for key, seeks in keys.items():
+                if len(listed := (self._all if seeks else self._seekers)[key]) > _NEAREST:
+                    at = bisect_left(listed, mention.order, key=_order)
+                    for hidden in (at - _NEAREST - 1, at + _NEAREST):
+                        if 0 <= hidden < len(listed) and abs(listed[hidden].at - mention.at) <= key.span:
+                            yield [mention, *listed[min(at, hidden) : max(at, hidden + 1)]]
+
 
 def _order(mention: Mention) -> tuple[int, str, str]:
     return mention.order

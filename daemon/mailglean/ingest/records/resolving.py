@@ -2,14 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
 from mailglean.ingest.records.grouping import Grouping
 from mailglean.ingest.records.groups import Group
-from mailglean.ingest.records.mentions import Mention
 from mailglean.ingest.records.parties import merchant_key
 from mailglean.ingest.records.states import outcome_of
 from mailglean.ingest.records.values import AMOUNTS
@@ -33,16 +32,17 @@ class Resolved(NamedTuple):
     whole: Anchor | None  # a mail of the record that it is part of
 
 
-def resolve(owner: str, mentions: Sequence[Mention], edits: Sequence[Edit]) -> list[Resolved]:
-    grouping = Grouping(mentions, edits)
+def resolve(owner: str, grouping: Grouping, edits: Sequence[Edit], mails: Container[int]) -> list[Resolved]:
+    """Return the records of these mails, which must be whole clusters."""
     changes: dict[Group | None, Changes] = defaultdict(dict)
     edited_at: dict[Group | None, dict[str, datetime]] = defaultdict(dict)  # when each value was last set
     for edit in edits:
         changes[edited := grouping.group_of(edit.mails)] |= edit.changes
         edited_at[edited] |= dict.fromkeys(edit.changes, edit.made_at)
     resolved = []
-    for group in grouping.groups:
-        whole = grouping.whole_of(group)
+    for group, whole in grouping.wholes.items():
+        if group.first.message not in mails:
+            continue
         record = _record(owner, group, whole)
         if group in changes:
             stated = record.values.get("amount")

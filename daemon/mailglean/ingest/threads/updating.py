@@ -27,25 +27,21 @@ _RECIPIENTS_OF_OWN_ADDRESS = 2  # an address is the owner's once Sent has its ma
 
 def update_threads(database: Database, config: Config) -> Iterator[int]:
     """Thread the queued mail and then update the tags, in short transactions. Yields each one's size."""
-    while _is_behind(database):
+    with database.read() as connection:
+        waiting = threads.count_queued(connection)
+    # What is queued meanwhile is left to the next round, or a flood would keep the records from their turn.
+    for _ in range(0, waiting, _MAILS_PER_WRITE):
         with database.write(repeatable=True) as connection:
             mails = sorted(threads.queued(connection, _MAILS_PER_WRITE), key=lambda mail: mail.owner)
             for owner, theirs in groupby(mails, key=lambda mail: mail.owner):
                 _update(connection, owner, {mail.message for mail in theirs})
         yield len(mails)
-        if len(mails) < _MAILS_PER_WRITE:  # on a busy server the queue is never quite empty
-            break
     tagged = [account.name for account in config.accounts if account.reply_tags]
     with database.read() as connection:
         is_due = bool(replies.tag_changes(connection, tagged))
     if is_due:
         with database.write(repeatable=True) as connection:
             replies.save_tags(connection, replies.tag_changes(connection, tagged))
-
-
-def _is_behind(database: Database) -> bool:
-    with database.read() as connection:
-        return bool(threads.queued(connection, 1))
 
 
 def _update(connection: Connection, owner: str, ids: set[int]) -> None:
