@@ -43,6 +43,15 @@ STORIES = {
         [bill(), bill(day=1, number="R-1188", amount="20.00"), bill("paid", 5, None, None)],
         [("bill", "open", "20.00"), ("bill", "open", "84.00"), ("bill", "paid", "")],
     ),
+    "a payment with no number closes the bill that asks for its sum, and not one that has grown since": (
+        [
+            bill(day=-40, due=in_days(-25)),
+            bill("reminded", -2, amount="89.00"),
+            bill(number="R-1188", due=in_days(-10)),
+            bill("paid", 5, number=None),
+        ],
+        [("bill", "open", "89.00"), ("bill", "paid", "84.00")],
+    ),
     "a payment for another invoice leaves it open": (
         [bill(), bill("paid", 5, number="R-1100")],
         [("bill", "open", "84.00"), ("bill", "paid", "84.00")],
@@ -215,6 +224,14 @@ STORIES = {
 def test_story(sqlite_store, name):
     mails, expected = STORIES[name]
     assert summary(linked(sqlite_store, *reversed(mails)), "amount") == expected
+
+
+def test_a_reminder_with_a_fee_just_after_the_payment_warns_against_paying_twice(sqlite_store):
+    [record] = linked(sqlite_store, bill(), bill("paid", 5), bill("reminded", 9, amount="89.00"))
+    assert (record.state, record.values["amount"]) == ("open", "89.00")
+    assert record.warnings == ["The biller confirmed a payment just before this reminder. Less may be owed."]
+    [record] = linked(sqlite_store, bill("paid", 12, amount="89.00"))
+    assert (record.state, record.warnings) == ("paid", [])
 
 
 def test_a_change_replaces_only_its_leg(sqlite_store):

@@ -15,6 +15,7 @@ _STRANGER_ASKS = "Another sender asks for its payment too."
 _CANCELLED = "The biller speaks of a cancellation. Dismiss the bill if it no longer stands."
 _OTHER_CURRENCY = "There is a credit in another currency, which is not taken off."
 _CROSSED = "A reminder came just after the payment was confirmed. The two have probably crossed."
+_PARTLY_CROSSED = "The biller confirmed a payment just before this reminder. Less may be owed."
 _CROSSING = 7 * DAY
 _REST_UNKNOWN = "A part of it is paid, and no mail says plainly how much is left."
 _UNNAMED_CREDIT = "The biller speaks of a refund or a credit, and names no sum to take off."
@@ -131,9 +132,11 @@ def _follow(bill: _Bill, mail: Mention, is_head: bool) -> None:
         # It thanks for one payment, and seems to ask for the next.
         if mail.opens and is_head and mail.values.get("due", "") > mail.day.isoformat():
             bill.state, bill.is_doubtful = "open", True
-    elif bill.state == "paid" and _has_crossed(bill, mail):
+    elif _has_crossed(bill, mail) and mail.amount in (None, bill.owed):
         bill.is_crossed = True
     elif not is_copy:
+        if _has_crossed(bill, mail):
+            bill.warn(_PARTLY_CROSSED)
         if mail.says("cancelled"):
             bill.warn(_CANCELLED)
         _demand(bill, mail)
@@ -195,9 +198,8 @@ def _voids(bill: _Bill, mail: Mention) -> bool:
 
 def _has_crossed(bill: _Bill, mail: Mention) -> bool:
     """Whether a reminder was sent before the payment that the biller confirmed had reached their books."""
-    is_same = not mail.amount or mail.amount == bill.owed
-    is_soon = mail.at - bill.paid_at <= _CROSSING
-    return mail.says("reminded") and not mail.says("payment_failed") and is_same and is_soon
+    is_just_paid = bill.state == "paid" and mail.at - bill.paid_at <= _CROSSING
+    return is_just_paid and mail.says("reminded") and not mail.says("payment_failed")
 
 
 def _demand(bill: _Bill, mail: Mention) -> None:

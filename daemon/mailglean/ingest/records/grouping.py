@@ -9,8 +9,10 @@ without the other clusters, so linking can leave those alone.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 
 from mailglean.ingest.records import matching
+from mailglean.ingest.records.bills import bill_outcome
 from mailglean.ingest.records.clusters import Clusters
 from mailglean.ingest.records.groups import (
     Group,
@@ -185,7 +187,12 @@ def _rank(new: Group, old: Group) -> tuple[object, ...]:
         old.first.at <= new.first.at,
         not (new.says("paid") and old.says("paid")),
         not set(new.first.months).isdisjoint(old.head.months[:1]),
+        old.kind == "bill" and new.says("paid") and _owed(old.before(new.first.at)) in new.amounts,
         len(set(new.first.words) & set(old.head.words)),
         -abs(days_between(today, awaited)),
         old.first.order,
     )
+
+
+def _owed(bill: Group) -> Decimal:
+    return Decimal(bill_outcome(bill).values.get("amount", 0))
